@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(opscope VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A flight recorder for numerical programs")
+
+option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+set(OPSCOPE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(interp_hooks)
+add_subdirectory(reader)
+add_subdirectory(tools)
+add_subdirectory(python)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,52 @@
+# Settings common to all targets, and one function for each kind of target.
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build tree has the shape of an installation, so the parts find each other in the same way.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi)
+if(OPSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=${OPSCOPE_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${OPSCOPE_SANITIZE})
+endif()
+
+# A part of the inside: opscope_part(NAME SOURCES ... [DEPENDS ...]) makes opscope_NAME.
+function(opscope_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  add_library(opscope_${name} STATIC ${arg_SOURCES})
+  target_include_directories(opscope_${name}
+                             PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(opscope_${name} PUBLIC ${arg_DEPENDS})
+endfunction()
+
+# A program that uses opscope as a user's would: C++17, debug information, the public headers.
+function(opscope_host name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES CXX_STANDARD 17
+                                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hosts)
+  target_compile_options(${name} PRIVATE -g)
+  target_link_libraries(${name} PRIVATE opscope::opscope Threads::Threads ${arg_DEPENDS})
+endfunction()
+
+# A GoogleTest program, run by ctest.
+function(opscope_unit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main ${arg_DEPENDS})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()

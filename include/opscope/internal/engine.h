@@ -1,0 +1,26 @@
+// libopscope.so is a small front that needs only the C++ library. The engine, with libunwind,
+// libdw, Highway and Abseil, is a second library that the front loads privately on first need.
+#pragma once
+
+#include <string_view>
+
+#include "opscope/internal/view.h"
+
+namespace opscope::internal {
+
+class Recorder;    // <opscope/internal/recorder.h>
+class Tracebacks;  // <opscope/internal/tracebacks.h>
+
+struct Engine {
+  Recorder* recorder;
+  Tracebacks* tracebacks;
+};
+
+// Loading alone starts no thread, installs no handler and makes no file. If the engine cannot be
+// loaded, this says so once and returns null.
+OPSCOPE_EXPORT const Engine* LoadEngine() noexcept;
+
+// Writes "opscope: MESSAGE" and a line end to standard error, in one piece and without SIGPIPE.
+OPSCOPE_EXPORT void Warn(std::string_view message) noexcept;
+
+}  // namespace opscope::internal

@@ -1,0 +1,74 @@
+// How an interpreter's frames get into stacks. CPython, Lua and InterpreterFrame all use this.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "opscope/internal/view.h"
+
+namespace opscope::internal {
+
+// A running script frame, cheap to collect. Equal (code, position) pairs must describe alike for
+// as long as the process lives, because each pair is described only once.
+struct ScriptFrame {
+  // An address on the native stack, inside the interpreter-loop frame that runs this frame. That
+  // native frame is replaced by the script frames anchored in it. 0: see Interpreter::Anchor.
+  uintptr_t anchor;
+  uintptr_t code;
+  uint64_t position;
+};
+
+struct NativeFrame {
+  uintptr_t pc;  // Inside the call instruction, or the interrupted one.
+  uintptr_t function_start;
+  uintptr_t stack_low;  // The frame spans [stack_low, stack_high).
+  uintptr_t stack_high;
+};
+
+enum FrameMark : uint32_t {
+  kMarkHidden = 1,      // By a rule on its code object, or by __tracebackhide__.
+  kMarkKept = 2,        // By a keep rule on its code object.
+  kMarkTailCall = 4,    // Its callers up to the next frame are gone.
+  kMarkOwn = 8,         // opscope's own wrapper: never shown.
+  kMarkLibrary = 16,    // Part of the language's standard library or of an installed package.
+  kMarkUnaligned = 32,  // Its place among the native frames is not known.
+};
+
+struct ScriptLocation {
+  std::string language;  // "python", "lua"...
+  std::string file;
+  std::string function;
+  std::string module;
+  std::string source;  // The whole text, for code that has no file of its own.
+  int32_t line = 0;
+  uint32_t marks = 0;
+};
+
+class Interpreter {
+ public:
+  // Lists the calling thread's frames, innermost first, and returns their number. Runs for every
+  // op, so it takes no lock, does not allocate and must not need the interpreter's own lock.
+  virtual size_t Walk(ScriptFrame* frames, size_t capacity) noexcept = 0;
+
+  // Called on the same thread while the frame is still running, with no lock of opscope held.
+  virtual ScriptLocation Describe(const ScriptFrame& frame) = 0;
+
+  // For interpreters that keep nothing on the native stack: sets the anchors that Walk() left 0,
+  // once for each new stack. Frames that stay at 0 are put after the native ones, as unaligned.
+  virtual void Anchor(const NativeFrame* /*native*/, size_t /*native_count*/,
+                      ScriptFrame* /*frames*/, size_t /*count*/) {}
+
+ protected:
+  ~Interpreter() = default;
+};
+
+inline constexpr size_t kMaxInterpreters = 8;
+
+// `interpreter` must live as long as the process. This does not load the engine.
+OPSCOPE_EXPORT void RegisterInterpreter(Interpreter* interpreter) noexcept;
+
+// The registered interpreter at `index`, or null past the last.
+OPSCOPE_EXPORT Interpreter* InterpreterAt(size_t index) noexcept;
+
+}  // namespace opscope::internal

@@ -1,0 +1,111 @@
+// Recording ops. Every function may be called from any thread, never throws, and does next to
+// nothing unless OPSCOPE_DIR is set or Start() was called.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "opscope/graph.h"
+#include "opscope/internal/handles.h"
+#include "opscope/options.h"
+#include "opscope/tensor.h"
+
+namespace opscope {
+namespace internal {
+
+OPSCOPE_EXPORT void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept;
+OPSCOPE_EXPORT OpenOp* BeginOp(std::string_view type, const GraphDefinition* graph,
+                               Tensors inputs) noexcept;
+OPSCOPE_EXPORT void FinishOp(OpenOp* op, Tensors outputs) noexcept;
+OPSCOPE_EXPORT OpenRegion BeginRegion(std::string_view name) noexcept;
+OPSCOPE_EXPORT void EndRegion(const OpenRegion& region) noexcept;
+OPSCOPE_EXPORT void SetMetadata(std::string_view key, const MetadataValue& value) noexcept;
+
+}  // namespace internal
+
+// Starts a new run, ending any that is being recorded. Returns false, after a warning that names
+// the cause, if there is no folder to record into.
+OPSCOPE_EXPORT bool Start(const Options& options = {}) noexcept;
+
+// Completes the file set and ends the run. Exiting does the same.
+OPSCOPE_EXPORT void Stop() noexcept;
+
+// Returns when all that was recorded so far is in the file set.
+OPSCOPE_EXPORT void Flush() noexcept;
+
+// Records an op that has finished.
+inline void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept {
+  if (internal::IsRecording()) internal::Record(type, inputs, outputs);
+}
+
+// Declares that `value` must be finite, and returns whether it is, also when nothing is recorded.
+OPSCOPE_EXPORT bool Check(std::string_view name, const Tensor& value) noexcept;
+
+// A timed op. It reads its inputs now, so the op may overwrite them.
+class Op {
+ public:
+  Op(std::string_view type, Tensors inputs) noexcept {
+    if (internal::IsRecording()) open_ = internal::BeginOp(type, nullptr, inputs);
+  }
+  // One run of `graph`. What this thread traces until Finish() belongs to it.
+  Op(const Graph& graph, Tensors inputs) noexcept {
+    if (graph.definition_ != nullptr && internal::IsRecording()) {
+      open_ = internal::BeginOp({}, graph.definition_, inputs);
+    }
+  }
+  Op(const Op&) = delete;
+  Op& operator=(const Op&) = delete;
+  // An op that was not finished, as when an exception passes, is recorded without outputs.
+  ~Op() { Finish({}); }
+
+  // Only the first call counts.
+  void Finish(Tensors outputs) noexcept {
+    if (open_ != nullptr) internal::FinishOp(open_, outputs);
+    open_ = nullptr;
+  }
+
+ private:
+  internal::OpenOp* open_ = nullptr;
+};
+
+// Names and times the rest of the scope. Regions nest within a thread.
+class Region {
+ public:
+  explicit Region(std::string_view name) noexcept {
+    if (internal::IsRecording()) open_ = internal::BeginRegion(name);
+  }
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+  ~Region() {
+    if (open_.path != nullptr) internal::EndRegion(open_);
+  }
+
+ private:
+  internal::OpenRegion open_;
+};
+
+// Describes the run being recorded with an integer, a floating-point number, a bool or a string.
+// The last value of a key counts.
+template <typename T>
+void SetMetadata(std::string_view key, const T& value) noexcept {
+  if (!internal::IsRecording()) return;
+  using Type = internal::MetadataValue::Type;
+  if constexpr (std::is_same_v<T, bool>) {
+    internal::SetMetadata(key, {Type::kBoolean, value ? 1 : 0, 0, {}});
+  } else if constexpr (std::is_integral_v<T>) {
+    if (std::is_unsigned_v<T> && static_cast<int64_t>(value) < 0) {
+      internal::SetMetadata(key, {Type::kReal, 0, static_cast<double>(value), {}});
+    } else {
+      internal::SetMetadata(key, {Type::kInteger, static_cast<int64_t>(value), 0, {}});
+    }
+  } else if constexpr (std::is_floating_point_v<T>) {
+    internal::SetMetadata(key, {Type::kReal, 0, static_cast<double>(value), {}});
+  } else if constexpr (std::is_pointer_v<T>) {
+    internal::SetMetadata(key, {Type::kText, 0, 0, value != nullptr ? value : ""});
+  } else {
+    internal::SetMetadata(key, {Type::kText, 0, 0, value});
+  }
+}
+
+}  // namespace opscope

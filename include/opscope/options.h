@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+namespace opscope {
+
+// Settings for Start(). Each takes the text of the environment variable of the same name, and
+// falls back on that variable when it is empty.
+struct Options {
+  std::string dir;       // OPSCOPE_DIR
+  std::string run;       // OPSCOPE_RUN
+  std::string mode;      // OPSCOPE_MODE
+  std::string ops;       // OPSCOPE_OPS
+  std::string dtypes;    // OPSCOPE_DTYPES
+  std::string sources;   // OPSCOPE_SOURCES
+  std::string keep;      // OPSCOPE_KEEP
+  std::string max_size;  // OPSCOPE_MAX_SIZE
+};
+
+}  // namespace opscope

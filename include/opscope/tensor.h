@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <type_traits>
+#include <utility>
+
+#include "opscope/dtype.h"
+#include "opscope/internal/view.h"
+
+namespace opscope {
+namespace internal {
+
+// Fill(value, view) makes T convertible to Tensor. The adapter headers specialise this.
+template <typename T, typename = void>
+struct TensorAdapter {};
+
+template <typename T>
+struct TensorAdapter<T, std::enable_if_t<kDTypeOf<T> != DType::kUnknown>> {
+  static void Fill(const T& scalar, View& view) {
+    view.data = &scalar;
+    view.dtype = kDTypeOf<T>;
+    view.rank = 0;
+  }
+};
+
+template <typename Range>
+using ElementOf =
+    std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>;
+
+// Eigen's types have data() and size() too, but may be strided: they need <opscope/eigen.h>.
+template <typename T, typename = void>
+inline constexpr bool kIsStrided = false;
+template <typename T>
+inline constexpr bool kIsStrided<T, std::void_t<decltype(&T::innerStride)>> = true;
+
+template <typename Range>
+struct TensorAdapter<
+    Range, std::enable_if_t<kDTypeOf<ElementOf<Range>> != DType::kUnknown && !kIsStrided<Range>,
+                            decltype(void(std::size(std::declval<const Range&>())))>> {
+  static void Fill(const Range& range, View& view) {
+    view.data = std::data(range);
+    view.dtype = kDTypeOf<ElementOf<Range>>;
+    view.rank = 1;
+    view.shape[0] = static_cast<int64_t>(std::size(range));
+    view.byte_strides[0] = sizeof(ElementOf<Range>);
+  }
+};
+
+// A borrowed run of T, written as a braced list or given as a contiguous container.
+template <typename T>
+class List {
+ public:
+  List() = default;
+  // A braced list lives to the end of the full expression, which is as long as a call needs it.
+  List(std::initializer_list<T> items) : List(items.begin(), items.size()) {}
+  template <typename Range, std::enable_if_t<std::is_same_v<ElementOf<Range>, T>, int> = 0>
+  List(const Range& items) : List(std::data(items), std::size(items)) {}
+  explicit List(const T* data, size_t size) : data_(data), size_(size) {}
+
+  const T* begin() const { return data_; }
+  const T* end() const { return data_ + size_; }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  const T& operator[](size_t index) const { return data_[index]; }
+
+ private:
+  const T* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+}  // namespace internal
+
+// A borrowed view of numbers in CPU memory. It copies the shape, never the values.
+class Tensor {
+ public:
+  // From a scalar, a contiguous range (std::vector, std::array, a C array...) or an adapted type.
+  template <typename T, typename = decltype(&internal::TensorAdapter<T>::Fill)>
+  Tensor(const T& value) {
+    internal::TensorAdapter<T>::Fill(value, view_);
+  }
+
+  // `strides` count elements; without them the layout is row-major.
+  Tensor(const void* data, DType dtype, internal::List<int64_t> shape,
+         internal::List<int64_t> strides = {}) {
+    const bool strided = !strides.empty();
+    const bool readable = !strided || strides.size() == shape.size();
+    internal::AssignView(view_, readable ? data : nullptr, dtype, static_cast<int>(shape.size()),
+                         shape.begin(), strided && readable ? strides.begin() : nullptr,
+                         internal::ElementBytes(dtype));
+  }
+
+ private:
+  friend const internal::View& ViewOf(const Tensor& tensor) { return tensor.view_; }
+
+  internal::View view_;
+};
+
+// An op's inputs or outputs: `{u, v}`, `{}` or a std::vector<Tensor>.
+using Tensors = internal::List<Tensor>;
+
+}  // namespace opscope

@@ -1,0 +1,33 @@
+// The names of a process's files, and the limits that writers keep and readers enforce.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace opscope::format {
+
+inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr size_t kMaxRecordBytes = size_t{256} << 20;
+
+// In the order in which they are written, so that a definition precedes its use.
+enum File : uint8_t {
+  kMetadata,
+  kSourceFiles,
+  kStackFrames,
+  kGraphs,
+  kTraces,
+  kExecution,
+  kRegions,  // Ours; stock readers pass it over.
+  kFileCount,
+};
+
+inline constexpr std::array<std::string_view, kFileCount> kSuffixes = {
+    "metadata",  "source_files", "stack_frames", "graphs", "graph_execution_traces",
+    "execution", "regions"};
+
+// PREFIX.values-N holds tensors' elements.
+inline constexpr std::string_view kValuesSuffix = "values-";
+
+}  // namespace opscope::format

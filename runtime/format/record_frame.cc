@@ -1,0 +1,86 @@
+#include "runtime/format/record_frame.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+#if defined(__x86_64__)
+#include <nmmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_acle.h>
+#include <sys/auxv.h>
+#endif
+
+namespace opscope::format {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::array<uint32_t, 256> kCrcTable = [] {
+  std::array<uint32_t, 256> table{};
+  for (uint32_t byte = 0; byte < table.size(); ++byte) {
+    uint32_t crc = byte;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0x82F63B78 : 0);
+    table[byte] = crc;
+  }
+  return table;
+}();
+
+uint32_t ExtendByTable(uint32_t crc, const char* data, size_t size) {
+  for (size_t i = 0; i < size; ++i) {
+    crc = kCrcTable[(crc ^ static_cast<uint8_t>(data[i])) & 0xFF] ^ (crc >> 8);
+  }
+  return crc;
+}
+
+// Debian 12's Abseil has no CRC yet, and the instruction is all that is needed.
+#if defined(__x86_64__)
+#define OPSCOPE_CRC_TARGET __attribute__((target("sse4.2")))
+#define OPSCOPE_CRC_WORD _mm_crc32_u64
+#define OPSCOPE_CRC_BYTE _mm_crc32_u8
+bool HasCrcInstruction() { return __builtin_cpu_supports("sse4.2"); }
+#else
+#define OPSCOPE_CRC_TARGET __attribute__((target("+crc")))
+#define OPSCOPE_CRC_WORD __crc32cd
+#define OPSCOPE_CRC_BYTE __crc32cb
+bool HasCrcInstruction() { return (getauxval(AT_HWCAP) & HWCAP_CRC32) != 0; }
+#endif
+
+OPSCOPE_CRC_TARGET uint32_t ExtendByInstruction(uint32_t start, const char* data, size_t size) {
+  uint64_t wide = start;
+  for (; size >= 8; data += 8, size -= 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, data, 8);
+    wide = OPSCOPE_CRC_WORD(wide, word);
+  }
+  auto crc = static_cast<uint32_t>(wide);
+  for (; size > 0; ++data, --size) crc = OPSCOPE_CRC_BYTE(crc, static_cast<uint8_t>(*data));
+  return crc;
+}
+
+}  // namespace
+
+uint32_t MaskedCrc(const char* data, size_t size) {
+  const uint32_t crc =
+      HasCrcInstruction() ? ExtendByInstruction(~0U, data, size) : ExtendByTable(~0U, data, size);
+  return std::rotr(~crc, 15) + 0xA282EAD8;
+}
+
+char* SealRecord(char* record, size_t payload_bytes) {
+  const uint64_t length = payload_bytes;
+  std::memcpy(record, &length, sizeof length);
+  const uint32_t length_crc = MaskedCrc(record, sizeof length);
+  std::memcpy(record + sizeof length, &length_crc, sizeof length_crc);
+  char* payload = record + kRecordHeaderBytes;
+  const uint32_t payload_crc = MaskedCrc(payload, payload_bytes);
+  std::memcpy(payload + payload_bytes, &payload_crc, sizeof payload_crc);
+  return payload + payload_bytes + kRecordFooterBytes;
+}
+
+void AppendRecord(std::string_view payload, std::string& out) {
+  const size_t start = out.size();
+  out.append(kRecordHeaderBytes, '\0').append(payload).append(kRecordFooterBytes, '\0');
+  SealRecord(out.data() + start, payload.size());
+}
+
+}  // namespace opscope::format

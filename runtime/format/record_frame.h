@@ -1,0 +1,22 @@
+// TFRecord framing: u64 length | u32 checksum of the length | payload | u32 checksum of it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace opscope::format {
+
+inline constexpr size_t kRecordHeaderBytes = 12;
+inline constexpr size_t kRecordFooterBytes = 4;
+
+// CRC-32C, rotated and offset as TFRecord stores it.
+uint32_t MaskedCrc(const char* data, size_t size);
+
+// Frames the `payload_bytes` that lie kRecordHeaderBytes into `record`. Returns the record's end.
+char* SealRecord(char* record, size_t payload_bytes);
+
+void AppendRecord(std::string_view payload, std::string& out);
+
+}  // namespace opscope::format

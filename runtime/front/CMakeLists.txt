@@ -1,0 +1,12 @@
+add_library(opscope SHARED interpreters.cc loader.cc recording.cc view.cc)
+add_library(opscope::opscope ALIAS opscope)
+target_include_directories(opscope
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_features(opscope INTERFACE cxx_std_17)
+target_link_libraries(opscope PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(opscope PRIVATE LINKER:-z,nodelete,--as-needed,--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(opscope PROPERTIES SOVERSION 0
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

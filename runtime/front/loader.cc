@@ -1,0 +1,99 @@
+#include "runtime/front/loader.h"
+
+#include <dlfcn.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <filesystem>
+#include <string>
+
+#include "opscope/internal/handles.h"
+#include "opscope/internal/recorder.h"
+
+namespace opscope::internal {
+
+constinit std::atomic<const Engine*> g_engine = nullptr;
+constinit std::atomic<bool> g_recording = false;
+
+namespace {
+
+// Fixed while we load, because the path that the loader keeps may be relative and the host may
+// change directory.
+const std::string& EnginePath() {
+  static const auto* const path = [] {
+    Dl_info self{};
+    dladdr(&g_engine, &self);
+    std::filesystem::path front = self.dli_fname;
+    std::error_code ignored;
+    if (front.is_relative()) front = std::filesystem::absolute(front, ignored);
+    return new std::string(front.replace_filename("libopscope_engine.so"));
+  }();
+  return *path;
+}
+
+bool IsSet(const char* variable) {
+  const char* value = secure_getenv(variable);
+  return value != nullptr &&
+         std::string_view(value).find_first_not_of(" \t\r\n") != std::string::npos;
+}
+
+// Runs before the static constructors of whatever links us.
+__attribute__((constructor)) void StartFromEnvironment() {
+  const int saved_errno = errno;
+  EnginePath();
+  if (IsSet("OPSCOPE_DIR")) {
+    if (const Engine* engine = LoadEngine()) {
+      const std::string failure = engine->recorder->Start(nullptr);
+      if (!failure.empty()) Warn(failure);
+    }
+  }
+  errno = saved_errno;
+}
+
+}  // namespace
+
+// No lock of ours: the loader's own makes racing calls agree, and ours could deadlock with it.
+const Engine* LoadEngine() noexcept {
+  if (const Engine* engine = g_engine.load(std::memory_order_acquire)) return engine;
+  static constinit std::atomic<bool> failed = false;
+  if (failed) return nullptr;
+  const int saved_errno = errno;
+  void* library = dlopen(EnginePath().c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "opscope_engine") : nullptr;
+  if (entry != nullptr) {
+    g_engine.store(reinterpret_cast<const Engine* (*)()>(entry)(), std::memory_order_release);
+  } else if (const char* cause = dlerror(); !failed.exchange(true)) {
+    Warn(std::string("off, because its engine does not load: ") + (cause != nullptr ? cause : ""));
+  }
+  errno = saved_errno;
+  return g_engine.load(std::memory_order_acquire);
+}
+
+void Warn(std::string_view message) noexcept {
+  const int saved_errno = errno;
+  // Standard error may be a closed pipe or a file at its size limit; neither may kill the host.
+  sigset_t fatal;
+  sigset_t previous;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, SIGPIPE);
+  sigaddset(&fatal, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &fatal, &previous);
+  const auto piece = [](std::string_view text) {
+    return iovec{const_cast<char*>(text.data()), text.size()};
+  };
+  const std::array pieces = {piece("opscope: "), piece(message), piece("\n")};
+  if (writev(STDERR_FILENO, pieces.data(), pieces.size()) < 0 &&
+      (errno == EPIPE || errno == EFBIG)) {
+    const timespec no_wait{};
+    sigtimedwait(&fatal, nullptr, &no_wait);
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  errno = saved_errno;
+}
+
+}  // namespace opscope::internal

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <atomic>
+
+#include "opscope/internal/engine.h"
+
+namespace opscope::internal {
+
+// Null until LoadEngine() has succeeded.
+extern std::atomic<const Engine*> g_engine;
+
+}  // namespace opscope::internal
