@@ -1,0 +1,41 @@
+import os
+import site
+import textwrap
+
+import pytest
+
+from tests.support import BUILD, SHARED
+
+
+def pytest_configure():
+    # The developer's own settings must not switch opscope on in this process.
+    for name in [name for name in os.environ if name.startswith("OPSCOPE_")]:
+        del os.environ[name]
+    site.addsitedir(str(BUILD / "python"))
+
+
+@pytest.fixture
+def runs(tmp_path):
+    """A value for OPSCOPE_DIR. The folder does not exist yet."""
+    return tmp_path / "runs"
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Writes dedented source text, less leading blank lines, to a file and returns its path."""
+
+    def write(source, name="script.py"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source).lstrip("\n"))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public test files beside the checkout. Skips the test where it is absent."""
+    if not SHARED.is_dir():
+        pytest.skip(f"no test files at {SHARED}")
+    return SHARED
