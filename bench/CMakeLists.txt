@@ -1,0 +1,13 @@
+# Every NAME_bench.cc is a Google Benchmark program; see target.h. `./dev bench` runs them.
+add_custom_target(benchmarks)
+file(GLOB sources CONFIGURE_DEPENDS *_bench.cc)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  opscope_host(${name} SOURCES ${source} DEPENDS benchmark::benchmark_main)
+  set_target_properties(${name} PROPERTIES CXX_STANDARD 20
+                                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  add_dependencies(benchmarks ${name})
+endforeach()
+
+# What a benchmark needs beyond the public library: target_link_libraries(NAME_bench PRIVATE ...).
