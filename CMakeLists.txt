@@ -7,6 +7,7 @@ set(OPSCOPE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
+include(cmake/Install.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(runtime)
@@ -14,6 +15,7 @@ add_subdirectory(interp_hooks)
 add_subdirectory(reader)
 add_subdirectory(tools)
 add_subdirectory(python)
+opscope_install_package()
 
 if(BUILD_TESTING)
   enable_testing()

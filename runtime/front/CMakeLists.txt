@@ -10,3 +10,5 @@ target_link_options(opscope PRIVATE LINKER:-z,nodelete,--as-needed,--no-undefine
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(opscope PROPERTIES SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+opscope_keep_linked(opscope)
+opscope_install(opscope AS opscope)
