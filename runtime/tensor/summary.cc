@@ -1,0 +1,89 @@
+#include "runtime/tensor/summary.h"
+
+#include <algorithm>
+
+#include "runtime/tensor/float_environment.h"
+#include "runtime/tensor/layout.h"
+#include "runtime/tensor/packer.h"
+#include "runtime/tensor/tally.h"
+
+namespace opscope::tensor {
+namespace {
+
+using internal::Summary;
+using internal::View;
+
+// Shorter rows are quicker to pack first.
+constexpr int64_t kShortestDirectRow = 16;
+
+// The number of elements if they lie in row-major order without gaps, else 0.
+int64_t DenseSize(const View& view, int64_t element_bytes) {
+  int64_t size = 1;
+  for (int axis = view.rank - 1; axis >= 0; --axis) {
+    if (view.byte_strides[axis] != size * element_bytes && view.shape[axis] != 1) return 0;
+    size *= view.shape[axis];
+  }
+  return size;
+}
+
+void AddRun(DType dtype, const void* data, int64_t count, int element_bytes, Tally& tally) {
+  AddDenseRows(dtype, {static_cast<const char*>(data), {count, element_bytes}, {1, 0}}, tally);
+}
+
+// Returns how many elements each one that was tallied stands for.
+[[gnu::noinline]] uint64_t AddStrided(const View& view, int element_bytes, Tally& tally) {
+  alignas(64) char buffer[4096];
+  Packer packer(buffer, element_bytes, [&](std::string_view packed) {
+    AddRun(view.dtype, packed.data(), std::ssize(packed) / element_bytes, element_bytes, tally);
+  });
+  const Layout layout = Layout::AnyOrder(view);
+  layout.ForEachPlane([&](const Plane& plane) {
+    if (plane.columns.byte_stride == element_bytes && plane.columns.count >= kShortestDirectRow) {
+      AddDenseRows(view.dtype, plane, tally);
+    } else {
+      packer.Add(plane);
+    }
+  });
+  packer.Flush();
+  return layout.repeats();
+}
+
+Summary Conclude(const Tally& tally, uint64_t repeats) {
+  const uint64_t finite = tally.size - tally.neg_inf - tally.pos_inf - tally.nan;
+  Summary summary = {.size = tally.size * repeats,
+                     .neg_inf = tally.neg_inf * repeats,
+                     .pos_inf = tally.pos_inf * repeats,
+                     .nan = tally.nan * repeats,
+                     .negative = tally.negative * repeats,
+                     .zero = (finite - tally.negative - tally.positive) * repeats,
+                     .positive = tally.positive * repeats};
+  if (finite == 0) return summary;
+  // Adding 0 turns -0 into 0, so that the result does not depend on the order of the elements.
+  summary.min = tally.min + 0.0;
+  summary.max = tally.max + 0.0;
+  const auto count = static_cast<double>(static_cast<int64_t>(finite));
+  double mean = tally.sum / count;
+  if (tally.huge_sum != 0) mean += tally.huge_sum / count * kHugeUnit;
+  summary.mean = std::min(std::max(mean, summary.min), summary.max);
+  return summary;
+}
+
+}  // namespace
+
+Summary Summarise(const View& view) noexcept {
+  const DefaultFloatEnvironment environment;
+  const int element_bytes = internal::ElementBytes(view.dtype);
+  Tally tally;
+  uint64_t repeats = 1;
+  if (const int64_t size = DenseSize(view, element_bytes); size > 0) {
+    AddRun(view.dtype, view.data, size, element_bytes, tally);
+  } else {
+    repeats = AddStrided(view, element_bytes, tally);
+  }
+  Summary summary = Conclude(tally, repeats);
+  // Keeps the arithmetic ahead of the environment's return.
+  asm volatile("" : "+m"(summary.min), "+m"(summary.max), "+m"(summary.mean));
+  return summary;
+}
+
+}  // namespace opscope::tensor
