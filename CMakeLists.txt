@@ -19,6 +19,7 @@ opscope_install_package()
 
 if(BUILD_TESTING)
   enable_testing()
+  add_custom_target(runtime_unit_tests)
   add_subdirectory(examples)
   add_subdirectory(tests)
   add_subdirectory(bench)

@@ -18,7 +18,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi)
 if(OPSCOPE_SANITIZE)
-  add_compile_options(-fsanitize=${OPSCOPE_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_compile_options(-fsanitize=${OPSCOPE_SANITIZE} -fno-sanitize-recover=all -O1)
   add_link_options(-fsanitize=${OPSCOPE_SANITIZE})
 endif()
 
@@ -29,6 +29,10 @@ function(opscope_part name)
   target_include_directories(opscope_${name}
                              PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(opscope_${name} PUBLIC ${arg_DEPENDS})
+  if(OPSCOPE_SANITIZE)
+    # Lines for the reports, but not the build folder's path, which would defeat ccache.
+    target_compile_options(opscope_${name} PRIVATE -g1 -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
+  endif()
 endfunction()
 
 # A program that uses opscope as a user's would: C++17, debug information, the public headers.
@@ -49,4 +53,9 @@ function(opscope_unit_test name)
   target_compile_options(${name} PRIVATE -O1)
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main ${arg_DEPENDS})
   add_test(NAME ${name} COMMAND ${name})
+  # What runs inside a host is also tested under the sanitizers.
+  if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL ${PROJECT_SOURCE_DIR}/tests/reader)
+    set_tests_properties(${name} PROPERTIES LABELS runtime)
+    add_dependencies(runtime_unit_tests ${name})
+  endif()
 endfunction()

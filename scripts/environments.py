@@ -27,6 +27,15 @@ _SITE_HOOK = (
     ' and site.addsitedir(os.environ["TEST_SITE_DIR"])\n'
 )
 
+_GET_MICROMAMBA = """
+import asyncio, sys, rattler
+async def main():
+    system = rattler.VirtualPackage.detect()
+    packages = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=system)
+    await rattler.install(packages, sys.argv[1], show_progress=False)
+asyncio.run(main())
+"""
+
 
 def _call(*command: str | Path) -> None:
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -60,7 +69,20 @@ def uv() -> Path:
 def _micromamba() -> Path:
     if found := shutil.which("micromamba"):
         return Path(found)
-    raise FileNotFoundError("micromamba is not on PATH")
+
+    # Debian has no conda client. The conda project's library on PyPI can fetch one.
+    def make(prefix: Path) -> None:
+        options = [
+            "--quiet",
+            "--no-project",
+            "--python",
+            SYSTEM_PYTHON,
+            "--with",
+            "py-rattler~=0.28.0",
+        ]
+        _call(uv(), "run", *options, "python", "-c", _GET_MICROMAMBA, prefix)
+
+    return _once("micromamba", _GET_MICROMAMBA, make) / "bin/micromamba"
 
 
 def environment(name: str) -> Path:

@@ -7,6 +7,18 @@ import pytest
 from tests.support import BUILD, SHARED
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--print-sanitized-hosts", action="store_true", help="for the sanitizer builds of ./dev"
+    )
+
+
+def pytest_collection_finish(session):
+    if session.config.option.print_sanitized_hosts:
+        marks = (mark for item in session.items for mark in item.iter_markers("sanitized"))
+        print("\nsanitized hosts:", *sorted({name for mark in marks for name in mark.args}))
+
+
 def pytest_configure():
     # The developer's own settings must not switch opscope on in this process.
     for name in [name for name in os.environ if name.startswith("OPSCOPE_")]:

@@ -16,6 +16,7 @@ from scripts.environments import environment
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD_DIR") or ROOT / "build").resolve()
+HOSTS = Path(os.environ.get("TEST_HOSTS_DIR") or BUILD / "hosts")
 SHARED = ROOT.parent / "shared"
 OPSCOPE = BUILD / "bin" / "opscope"
 RUNTIME = BUILD / "lib" / "libopscope.so"
@@ -23,7 +24,7 @@ RUNTIME = BUILD / "lib" / "libopscope.so"
 
 def host(name):
     """The path of a program made with opscope_host()."""
-    return BUILD / "hosts" / name
+    return HOSTS / name
 
 
 def python(env="test"):
