@@ -28,13 +28,19 @@ struct RawFrame {
 };
 
 struct Frame {
-  std::string function;  // Demangled. Empty if there is no symbol.
+  std::string function;  // Qualified, without parameters. Empty if there is no symbol.
   std::string file;      // Empty if there is no debug information.
   int32_t line = 0;
   std::string language;  // Empty for native code.
   std::string module;    // A script's module, or the path of the executable or library.
   uint64_t offset = 0;
   uint32_t marks = 0;  // internal::FrameMark bits.
+};
+
+struct Error {
+  std::string type;  // "std::out_of_range", "ValueError", "SIGSEGV"...
+  std::string message;
+  std::vector<Frame> frames;  // Outermost first.
 };
 
 }  // namespace opscope::frames

@@ -1,0 +1,76 @@
+// The engine's traceback interface, behind <opscope/traceback.h> and used directly by the hooks.
+// No method throws. All may be called from any thread, but not from a signal handler.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "opscope/internal/script.h"
+
+namespace opscope::frames {
+struct Error;  // runtime/frames/frame.h
+struct Frame;
+}  // namespace opscope::frames
+
+namespace opscope::internal {
+
+struct Stack;
+
+enum class TracebackMode : uint8_t { kFiltered, kFull, kQuiet };
+
+// A C++ exception's first throw. Both pointers are valid for the life of the process.
+struct ThrowSite {
+  const Stack* stack = nullptr;  // Null if the throw was not seen.
+  const char* mangled_type = nullptr;
+};
+
+class Tracebacks {
+ public:
+  // Whether OPSCOPE_TRACEBACK or a recording has turned tracebacks on.
+  virtual bool Installed() noexcept = 0;
+  // Starts to remember throw sites, and installs the terminate and fatal-signal handlers.
+  virtual void Install() noexcept = 0;
+  // The first of these alone.
+  virtual void WatchThrows() noexcept = 0;
+
+  // The mode in force. The arguments are values of DebugOptions::interpreter_traceback. The first
+  // that is set counts: `scoped`, this thread's, `wrapper`, the process's, the environment's.
+  virtual TracebackMode Mode(std::optional<bool> scoped, std::optional<bool> wrapper) noexcept = 0;
+  virtual void SetProcessOption(std::optional<bool> interpreter_traceback) noexcept = 0;
+  // Returns the thread's previous value.
+  virtual std::optional<bool> SetThreadOption(
+      std::optional<bool> interpreter_traceback) noexcept = 0;
+
+  // A pattern as in runtime/frames/rules.h. It also goes into recordings.
+  virtual void AddRule(std::string_view pattern, bool keep) noexcept = 0;
+  // By the process's rules and the frame's marks.
+  virtual bool IsInternal(const frames::Frame& frame) noexcept = 0;
+
+  // The calling thread's merged stack; null if it cannot be had.
+  virtual const Stack* CurrentStack() noexcept = 0;
+  virtual ThrowSite SiteOf(const std::exception_ptr& exception) noexcept = 0;
+  // `observer` runs whenever a C++ exception whose throw was seen is destroyed, on the thread that
+  // does so. For one that a binding translates, that is just after the script's error was set. It
+  // must not throw, block or take an interpreter's lock. There is one observer.
+  virtual void ObserveEndOfThrows(void (*observer)(const ThrowSite& site)) noexcept = 0;
+
+  // Outermost first and unfiltered, less opscope's own frames. Reads debug information.
+  virtual std::vector<frames::Frame> Resolve(const Stack* stack) noexcept = 0;
+  // Filters `frames` by the process's rules and prints them with their source lines, one or two
+  // lines each, without a heading or the note. Adds the number that it hid to `*hidden`.
+  virtual std::string Render(const std::vector<frames::Frame>& frames, TracebackMode mode,
+                             bool colour, size_t* hidden) noexcept = 0;
+
+  // Puts an error that nothing caught into the recording, if there is one. `chain` is the error,
+  // then its cause, and so on, each with its unfiltered frames.
+  virtual void RecordUncaught(const std::vector<frames::Error>& chain) noexcept = 0;
+
+ protected:
+  ~Tracebacks() = default;
+};
+
+}  // namespace opscope::internal

@@ -1,0 +1,122 @@
+#include "runtime/frames/builtin.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+#include "runtime/frames/names.h"
+
+namespace opscope::frames {
+namespace {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool StartsWithAny(std::string_view text, Words prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+bool IsAnyOf(std::string_view text, Words words) {
+  return std::ranges::find(words, text) != words.end();
+}
+
+bool IsUnderAny(std::string_view name, Words prefixes, std::string_view separator) {
+  return std::ranges::any_of(prefixes,
+                             [&](auto prefix) { return IsUnder(name, prefix, separator); });
+}
+
+bool HasAnyComponents(std::string_view path, Words parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return HasComponents(path, part); });
+}
+
+// "python3.11" or "lua5.4", but not "python_host".
+bool IsVersionOf(std::string_view name, std::string_view program) {
+  if (!name.starts_with(program)) return false;
+  name.remove_prefix(program.size());
+  if (name.size() > 1 && (name.ends_with('d') || name.ends_with('t'))) name.remove_suffix(1);
+  return name.find_first_not_of("0123456789.") == std::string_view::npos;
+}
+
+bool IsSystemPlumbing(const Frame& frame) {
+  return StartsWithAny(BaseName(frame.module), {"libc.so", "libc-2.", "libpthread", "ld-linux",
+                                                "libstdc++.so", "libgcc_s.so", "libffi"}) ||
+         IsAnyOf(frame.function, {"_start", "__libc_csu_init"}) ||
+         StartsWithAny(frame.function, {"std::_", "std::function<", "std::thread::", "std::invoke<",
+                                        "std::call_once<", "std::once_flag::", "__gthread_"});
+}
+
+// Where the interpreter is linked into the host, its functions are known one by one.
+bool IsCPython(const Frame& frame) {
+  const std::string_view object = BaseName(frame.module);
+  if (object.starts_with("libpython3") || IsVersionOf(object, "python") ||
+      HasComponents(frame.module, "lib-dynload")) {
+    return true;
+  }
+  if (frame.function.find("::") != std::string::npos) return false;
+  return StartsWithAny(frame.function,
+                       {"_Py", "Py_", "PyEval_", "PyObject_", "PyRun_", "PyImport_", "PyNumber_",
+                        "PyVectorcall_", "PyIter_", "PyCFunction_", "pymain_", "pyrun_",
+                        "cfunction_", "method_vectorcall", "slot_tp_", "slot_nb_"}) ||
+         HasAnyComponents(frame.file,
+                          {"Python/ceval.c", "Python/pythonrun.c", "Python/import.c",
+                           "Python/bltinmodule.c", "Objects/call.c", "Objects/abstract.c",
+                           "Objects/typeobject.c", "Objects/genobject.c", "Objects/descrobject.c"});
+}
+
+bool IsLua(const Frame& frame) {
+  const std::string_view object = BaseName(frame.module);
+  const std::string_view function = frame.function;
+  return StartsWithAny(object, {"liblua5", "liblua.so", "liblua-5"}) ||
+         IsVersionOf(object, "lua") ||
+         StartsWithAny(function, {"luaB_", "luaD_", "luaG_", "luaL_", "luaT_", "luaV_"}) ||
+         IsAnyOf(function, {"lua_callk", "lua_pcallk", "lua_resume", "lua_error"}) ||
+         IsAnyOf(BaseName(frame.file), {"lapi.c", "ldo.c", "lvm.c", "lbaselib.c", "lcorolib.c"});
+}
+
+bool IsBindingPlumbing(const Frame& frame) {
+  return StartsWithAny(frame.function,
+                       {"pybind11::cpp_function::", "pybind11::detail::", "nanobind::detail::"});
+}
+
+bool IsPythonPlumbing(const Frame& frame) {
+  if (frame.module == "torch.nn.modules.module") {
+    // Only the way from module(x) to forward(x). The name may or may not be qualified.
+    const std::string_view function = frame.function;
+    return IsAnyOf(function.substr(function.rfind('.') + 1),
+                   {"_wrapped_call_impl", "_call_impl", "inner", "_slow_forward"});
+  }
+  // Thunder's interpreter is entered through wrappers all over its package.
+  return IsUnderAny(frame.module,
+                    {"importlib", "_frozen_importlib", "_frozen_importlib_external", "runpy",
+                     "thunder.core"},
+                    ".") ||
+         frame.module == "thunder" ||
+         StartsWithAny(frame.file, {"<frozen importlib", "<frozen runpy"});
+}
+
+bool IsInstalledPath(std::string_view path) {
+  return IsUnderAny(path,
+                    {"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/include", "/usr/share",
+                     "/usr/local/lib", "/usr/local/include", "/usr/local/share", "/nix/store"},
+                    "/") ||
+         HasAnyComponents(path, {"site-packages", "dist-packages", "include/c++", "lib/gcc",
+                                 "lib/clang", "Eigen/src", "_deps", "vcpkg_installed", ".conan",
+                                 ".conan2", "opt/spack", ".luarocks"}) ||
+         path.find("/lib/python3.") != std::string_view::npos || path.starts_with("<frozen ");
+}
+
+}  // namespace
+
+bool IsPlumbing(const Frame& frame) {
+  if (frame.language == "python") return IsPythonPlumbing(frame);
+  return frame.language.empty() &&
+         (IsSystemPlumbing(frame) || IsCPython(frame) || IsLua(frame) || IsBindingPlumbing(frame));
+}
+
+bool IsInstalled(const Frame& frame) {
+  if ((frame.marks & internal::kMarkLibrary) != 0 || IsInstalledPath(frame.file)) return true;
+  return frame.language.empty() &&
+         (IsInstalledPath(frame.module) ||
+          StartsWithAny(frame.function, {"std::", "__gnu_cxx::", "Eigen::", "pybind11::"}));
+}
+
+}  // namespace opscope::frames

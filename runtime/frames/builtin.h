@@ -1,0 +1,14 @@
+// What opscope knows of other people's code without being told.
+#pragma once
+
+#include "runtime/frames/frame.h"
+
+namespace opscope::frames {
+
+// Start-up code, interpreters' native internals, and frameworks' call plumbing.
+bool IsPlumbing(const Frame& frame);
+
+// Part of a standard library, a system header or an installed package.
+bool IsInstalled(const Frame& frame);
+
+}  // namespace opscope::frames
