@@ -13,9 +13,25 @@
 namespace opscope {
 namespace internal {
 
+// Eigen's types have data() and size() too, but may be strided: they need <opscope/eigen.h>.
+template <typename T, typename = void>
+inline constexpr bool kIsEigen = false;
+template <typename T>
+inline constexpr bool kIsEigen<T, std::void_t<typename T::StorageKind, decltype(T::IsRowMajor)>> =
+    true;
+
+template <typename T, bool = kIsEigen<T>>
+struct NoAdapter {};
+template <typename T>
+struct NoAdapter<T, true> {
+  static void Fill(const T& /*value*/, View& /*view*/) {
+    static_assert(!kIsEigen<T>, "include <opscope/eigen.h>, which adapts Eigen's dense types");
+  }
+};
+
 // Fill(value, view) makes T convertible to Tensor. The adapter headers specialise this.
 template <typename T, typename = void>
-struct TensorAdapter {};
+struct TensorAdapter : NoAdapter<T> {};
 
 template <typename T>
 struct TensorAdapter<T, std::enable_if_t<kDTypeOf<T> != DType::kUnknown>> {
@@ -30,15 +46,9 @@ template <typename Range>
 using ElementOf =
     std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>;
 
-// Eigen's types have data() and size() too, but may be strided: they need <opscope/eigen.h>.
-template <typename T, typename = void>
-inline constexpr bool kIsStrided = false;
-template <typename T>
-inline constexpr bool kIsStrided<T, std::void_t<decltype(&T::innerStride)>> = true;
-
 template <typename Range>
 struct TensorAdapter<
-    Range, std::enable_if_t<kDTypeOf<ElementOf<Range>> != DType::kUnknown && !kIsStrided<Range>,
+    Range, std::enable_if_t<kDTypeOf<ElementOf<Range>> != DType::kUnknown && !kIsEigen<Range>,
                             decltype(void(std::size(std::declval<const Range&>())))>> {
   static void Fill(const Range& range, View& view) {
     view.data = std::data(range);

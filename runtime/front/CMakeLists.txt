@@ -5,7 +5,7 @@ target_include_directories(opscope
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(opscope INTERFACE cxx_std_17)
-target_link_libraries(opscope PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(opscope PRIVATE ${CMAKE_DL_LIBS} opscope_layout)
 target_link_options(opscope PRIVATE LINKER:-z,nodelete,--as-needed,--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(opscope PROPERTIES SOVERSION 0
