@@ -11,3 +11,4 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # What a benchmark needs beyond the public library: target_link_libraries(NAME_bench PRIVATE ...).
+target_link_libraries(summary_bench PRIVATE opscope_tensor)

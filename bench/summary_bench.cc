@@ -37,7 +37,8 @@ const char* Values() {
 #ifdef __x86_64__
 [[gnu::target_clones("avx512f", "avx2", "default")]]
 #endif
-uint64_t ReadAll(const char* data, int64_t bytes) {
+uint64_t
+ReadAll(const char* data, int64_t bytes) {
   using Line [[gnu::vector_size(64)]] = uint64_t;
   const auto* lines = reinterpret_cast<const Line*>(data);
   Line seen = {};

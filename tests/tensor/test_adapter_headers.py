@@ -49,7 +49,10 @@ def test_dlpack_1_as_pytorch_ships_it():
 
 @pytest.mark.parametrize(
     ("header", "value", "advice"),
-    [("opscope/eigen.h", "m + m", "call .eval()"), ("Eigen/Core", "m", "include <opscope/eigen.h>")],
+    [
+        ("opscope/eigen.h", "m + m", "call .eval()"),
+        ("Eigen/Core", "m", "include <opscope/eigen.h>"),
+    ],
 )
 def test_misuse_is_explained(header, value, advice):
     source = f"""
