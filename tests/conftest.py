@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from tests.support import BUILD, SHARED
+from tests.support.stock import stock_reader
 
 
 def pytest_addoption(parser):
@@ -51,3 +52,10 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip(f"no test files at {SHARED}")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def stock():
+    """Reads one process's folder with stock TensorFlow and TensorBoard, into a StockView."""
+    with stock_reader() as read:
+        yield read
