@@ -1,0 +1,130 @@
+#include "runtime/symbols/symbolizer.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+
+#include "runtime/frames/builtin.h"
+#include "runtime/frames/names.h"
+#include "runtime/symbols/debug_info.h"
+#include "runtime/symbols/elf_file.h"
+
+namespace opscope::symbols {
+namespace {
+
+using frames::Frame;
+using frames::LoadedObject;
+
+bool IsOwnLibrary(std::string_view path) {
+  const std::string_view name = frames::BaseName(path);
+  if (name.find(".so") == std::string_view::npos) return false;
+  path.remove_suffix(name.size());
+  const bool python_extension = path.ends_with("/opscope/") && name.starts_with('_');
+  return python_extension || std::ranges::any_of(
+                                 std::initializer_list<std::string_view>{
+                                     "libopscope.", "libopscope_engine.", "libopscope_lua.",
+                                     "libopscope_python", "opscope_torch", "libopscope_torch"},
+                                 [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// From our headers, and so compiled into the host.
+bool IsOwnFunction(const Frame& frame) {
+  return frame.function.starts_with("opscope::") &&
+         (frame.file.empty() || frames::HasComponents(frame.file, "include/opscope"));
+}
+
+// "f.cold", "f.isra.0" and "f@@V1" are all `f`.
+std::string NameOfSymbol(std::string_view symbol) {
+  const std::string plain(symbol.substr(0, symbol.find_first_of(".@", 1)));
+  return frames::WithoutSignature(frames::DemangleSymbol(plain.c_str()));
+}
+
+class ObjectSymbols {
+ public:
+  explicit ObjectSymbols(const LoadedObject& object)
+      : path_(object.path), file_(ElfFile::OpenAsLoaded(object)) {
+    if (file_ == nullptr || file_->debug_info() == ElfFile::DebugInfo::kNone) {
+      debug_file_ = ElfFile::OpenDebugFileOf(object.build_id);
+      if (debug_file_ == nullptr && file_ != nullptr) debug_file_ = file_->OpenDebugLink();
+    }
+    const ElfFile* source = debug_file_ != nullptr ? debug_file_.get() : file_.get();
+    if (source == nullptr || source->debug_info() == ElfFile::DebugInfo::kNone) return;
+    // Inflating libc's debug information takes longer than a small program runs.
+    if (source->debug_info() == ElfFile::DebugInfo::kPlain ||
+        !frames::IsPlumbing({.module = path_})) {
+      debug_info_ = std::make_unique<DebugInfo>(*source);
+    }
+  }
+
+  const std::vector<Frame>& FramesAt(uint64_t offset) {
+    auto known = frames_.find(offset);
+    if (known == frames_.end()) known = frames_.emplace(offset, LookUp(offset)).first;
+    return known->second;
+  }
+
+ private:
+  std::vector<Frame> LookUp(uint64_t offset) {
+    const char* symbol = file_ != nullptr ? file_->SymbolAt(offset) : nullptr;
+    if (symbol == nullptr && debug_file_ != nullptr) symbol = debug_file_->SymbolAt(offset);
+    std::vector<Frame> found;
+    if (debug_info_ != nullptr) found = debug_info_->FramesAt(offset, symbol);
+    if (found.empty()) found.emplace_back();
+    if (found.front().function.empty() && symbol != nullptr) {
+      found.front().function = NameOfSymbol(symbol);
+    }
+    for (Frame& frame : found) {
+      frame.module = path_;
+      frame.offset = offset;
+    }
+    std::erase_if(found, IsOwnFunction);
+    return found;
+  }
+
+  std::string path_;
+  std::unique_ptr<ElfFile> file_;
+  std::unique_ptr<ElfFile> debug_file_;
+  std::unique_ptr<DebugInfo> debug_info_;
+  std::unordered_map<uint64_t, std::vector<Frame>> frames_;
+};
+
+// Not by id or address, which mean something only in one process.
+struct ByIdentity {
+  bool operator()(const LoadedObject& a, const LoadedObject& b) const {
+    return std::tie(a.build_id, a.path, a.file_bytes, a.modified_ns) <
+           std::tie(b.build_id, b.path, b.file_bytes, b.modified_ns);
+  }
+};
+
+}  // namespace
+
+class Symbolizer::Objects : public std::map<LoadedObject, ObjectSymbols, ByIdentity> {};
+
+Symbolizer::Symbolizer() : objects_(std::make_unique<Objects>()) {}
+
+Symbolizer::~Symbolizer() = default;
+
+std::vector<Frame> Symbolizer::Resolve(std::span<const frames::RawFrame> stack) {
+  std::vector<Frame> resolved;
+  for (const auto& [script, object, offset] : stack) {
+    if (script != nullptr) {
+      if ((script->marks & internal::kMarkOwn) != 0) continue;
+      resolved.push_back({.function = script->function,
+                          .file = script->file,
+                          .line = script->line,
+                          .language = script->language,
+                          .module = script->module,
+                          .marks = script->marks});
+    } else if (object == nullptr) {
+      resolved.push_back({.offset = offset});
+    } else if (!IsOwnLibrary(object->path)) {
+      const std::vector<Frame>& found =
+          objects_->try_emplace(*object, *object).first->second.FramesAt(offset);
+      resolved.insert(resolved.end(), found.begin(), found.end());
+    }
+  }
+  return resolved;
+}
+
+}  // namespace opscope::symbols
