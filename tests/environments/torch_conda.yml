@@ -1,0 +1,6 @@
+# Unlike PyPI's build, this one takes protobuf, Abseil and the C++ library from shared libraries.
+channels: [conda-forge]
+dependencies:
+  - python=3.11
+  - pytorch=2.13=cpu_generic*
+  - numpy
