@@ -9,6 +9,7 @@ include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 include(cmake/Install.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Python.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(interp_hooks)

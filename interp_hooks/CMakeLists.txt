@@ -1,0 +1,3 @@
+if(Python_Development.Module_FOUND)
+  add_subdirectory(cpython)
+endif()

@@ -1,0 +1,38 @@
+if(NOT Python_Development.Module_FOUND)
+  return()
+endif()
+
+# An extension takes Python's symbols from the program, so it must not inherit the embedding
+# library that opscope::python gives to hosts.
+opscope_python_extension(_native SOURCES src/module.cc src/recording.cc src/values.cc
+                         DEPENDS $<TARGET_LINKER_FILE:opscope_python>)
+add_dependencies(opscope_module_native opscope_python)
+set_target_properties(opscope_module_native PROPERTIES
+                      BUILD_RPATH $<TARGET_FILE_DIR:opscope_python>)
+if(TARGET opscope_engine)
+  add_dependencies(opscope_python_package opscope_engine)
+endif()
+
+# The build's python/ is a site directory. Its package has the wheel's layout, made of links.
+function(link_into_package source name)
+  get_filename_component(folder ${OPSCOPE_PACKAGE_DIR}/${name} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${source} ${OPSCOPE_PACKAGE_DIR}/${name} SYMBOLIC)
+endfunction()
+
+set(package ${CMAKE_CURRENT_SOURCE_DIR}/opscope)
+file(GLOB_RECURSE files RELATIVE ${package} CONFIGURE_DEPENDS
+     ${package}/*.py ${package}/*.pyi ${package}/py.typed)
+foreach(file IN LISTS files)
+  link_into_package(${package}/${file} ${file})
+endforeach()
+link_into_package(${CMAKE_CURRENT_SOURCE_DIR}/opscope.pth ../opscope.pth)
+link_into_package(${OPSCOPE_SOURCE_DIR}/include include)
+link_into_package(${OPSCOPE_SOURCE_DIR}/interp_hooks/torch share/opscope/torch)
+link_into_package(${CMAKE_LIBRARY_OUTPUT_DIRECTORY} lib)
+link_into_package(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} bin)
+
+if(SKBUILD)
+  install(FILES opscope.pth DESTINATION ${SKBUILD_PLATLIB_DIR})
+  install(DIRECTORY ${OPSCOPE_SOURCE_DIR}/interp_hooks/torch DESTINATION share/opscope OPTIONAL)
+endif()

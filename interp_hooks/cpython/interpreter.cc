@@ -1,0 +1,128 @@
+#include "interp_hooks/cpython/interpreter.h"
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <string_view>
+#include <thread>
+
+#include "interp_hooks/cpython/code_registry.h"
+#include "interp_hooks/cpython/location.h"
+#include "interp_hooks/cpython/object.h"
+#include "opscope/internal/engine.h"
+#include "opscope/internal/script.h"
+
+namespace opscope::cpython {
+namespace {
+
+// Python frees the frames of daemon threads at exit, while those threads may still be recording.
+// So a reader announces itself, and the exiting thread shuts the others out and waits for them.
+struct alignas(64) ReaderCount {
+  std::atomic<int> count = 0;
+};
+constinit std::array<ReaderCount, 61> g_readers;
+constinit std::atomic<PyThreadState*> g_exiting_thread = nullptr;
+
+template <typename Visit>
+void ReadOwnFrames(Visit visit) {
+  PyThreadState* thread = Py_IsInitialized() != 0 ? PyGILState_GetThisThreadState() : nullptr;
+  if (thread == nullptr) return;
+  struct Reading {
+    explicit Reading(std::atomic<int>& readers) : count(readers) { ++count; }
+    ~Reading() { count.fetch_sub(1, std::memory_order_release); }
+    std::atomic<int>& count;
+  } const reading(g_readers[reinterpret_cast<uintptr_t>(thread) % g_readers.size()].count);
+  const PyThreadState* exiting = g_exiting_thread;
+  if (exiting == nullptr || exiting == thread) ForEachFrame(thread, visit);
+}
+
+PyObject* ShutOutOtherThreads(PyObject* /*self*/, PyObject* /*unused*/) {
+  g_exiting_thread = PyThreadState_Get();
+  // Bounded, because a forked child may have inherited a count without its thread.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  for (const ReaderCount& readers : g_readers) {
+    while (readers.count != 0 && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::yield();
+    }
+  }
+  Py_RETURN_NONE;
+}
+
+uint64_t PositionOf(const RunningFrame& frame) {
+  const uint64_t generation = GenerationOf(frame.code).load(std::memory_order_relaxed);
+  return generation << 32 | static_cast<uint32_t>(frame.offset);
+}
+
+class CPython final : public internal::Interpreter {
+ public:
+  size_t Walk(internal::ScriptFrame* frames, size_t capacity) noexcept override {
+    size_t count = 0;
+    ReadOwnFrames([&](const RunningFrame& frame) {
+      if (count == capacity) return false;
+      frames[count++] = {frame.anchor, reinterpret_cast<uintptr_t>(frame.code), PositionOf(frame)};
+      return true;
+    });
+    return count;
+  }
+
+  internal::ScriptLocation Describe(const internal::ScriptFrame& wanted) override {
+    internal::ScriptLocation location{.language = "python"};
+    const bool holds_gil = HoldsGil();
+    ReadOwnFrames([&](RunningFrame frame) {
+      if (reinterpret_cast<uintptr_t>(frame.code) != wanted.code ||
+          frame.offset != static_cast<int>(wanted.position)) {
+        return true;
+      }
+      if (!holds_gil) frame.globals = nullptr;
+      WatchCode(frame.code);
+      location = Locate(frame);
+      location.source = SourceOf(frame.code, holds_gil);
+      return false;
+    });
+    return location;
+  }
+};
+
+constinit CPython g_cpython;
+
+__attribute__((constructor)) void Register() {
+  if (kKnowsFrames && IsBuiltForThisPython()) internal::RegisterInterpreter(&g_cpython);
+}
+
+}  // namespace
+
+bool IsBuiltForThisPython() {
+  return std::string_view(Py_GetVersion()).starts_with("3." Py_STRINGIFY(PY_MINOR_VERSION) ".");
+}
+
+void Attach() {
+  // In the interpreter's dictionary, so that a host that initialises Python again attaches again.
+  PyObject* state = PyInterpreterState_GetDict(PyInterpreterState_Get());
+  if (state == nullptr || PyInterpreterState_Get() != PyInterpreterState_Main() ||
+      PyDict_GetItemString(state, "opscope.attached") != nullptr) {
+    return;
+  }
+  PyDict_SetItemString(state, "opscope.attached", Py_True);
+  g_exiting_thread = nullptr;
+  static PyMethodDef method = {"opscope_exit", ShutOutOtherThreads, METH_NOARGS, nullptr};
+  const Ref atexit(PyImport_ImportModule("atexit"));
+  const Ref function(atexit ? PyCFunction_New(&method, nullptr) : nullptr);
+  if (function) Py_XDECREF(PyObject_CallMethod(atexit.get(), "register", "O", function.get()));
+  PyErr_Clear();
+}
+
+void WarnIfUnsupported() {
+  static constinit std::atomic<bool> warned = false;
+  if ((kKnowsFrames && IsBuiltForThisPython()) || warned.exchange(true)) return;
+  const std::string_view version = Py_GetVersion();
+  const std::string python = "Python " + std::string(version.substr(0, version.find(' ')));
+  internal::Warn(IsBuiltForThisPython()
+                     ? "stacks have no Python frames, and a local __tracebackhide__ is not read, "
+                       "on this build of " +
+                           python + ": both need CPython 3.10 to 3.13 with the GIL"
+                     : "stacks have no Python frames and script errors are not filtered: the "
+                       "program runs " +
+                           python + ", but opscope was built for " PY_VERSION);
+}
+
+}  // namespace opscope::cpython

@@ -1,0 +1,149 @@
+#include "interp_hooks/cpython/location.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "interp_hooks/cpython/code_registry.h"
+#include "interp_hooks/cpython/object.h"
+
+namespace opscope::cpython {
+namespace {
+
+constexpr const char* kMarker = "__tracebackhide__";
+
+constinit std::atomic<const std::string*> g_package_folder = nullptr;
+
+// A list that only grows, newest first, so that reading it takes no lock.
+struct Source {
+  std::string file;
+  std::string text;
+  const Source* next;
+};
+constinit std::atomic<const Source*> g_sources = nullptr;
+
+// The module that a file of the standard library or of an installed package holds.
+std::optional<std::string> LibraryModule(std::string_view file) {
+  if (constexpr std::string_view kFrozen = "<frozen "; file.starts_with(kFrozen)) {
+    return std::string(file.substr(kFrozen.size(), file.size() - kFrozen.size() - 1));
+  }
+#define OPSCOPE_VERSION_FOLDER "/python3." Py_STRINGIFY(PY_MINOR_VERSION)
+  for (const std::string_view root :
+       {"/site-packages/", "/dist-packages/", "/lib" OPSCOPE_VERSION_FOLDER "/",
+        "/lib" OPSCOPE_VERSION_FOLDER "t/", "/lib64" OPSCOPE_VERSION_FOLDER "/",
+        "/python3" Py_STRINGIFY(PY_MINOR_VERSION) ".zip/"}) {
+    const size_t start = file.rfind(root);
+    if (start == std::string_view::npos) continue;
+    file.remove_prefix(start + root.size());
+    file = file.substr(0, file.rfind(".py"));
+    if (constexpr std::string_view kInit = "/__init__"; file.ends_with(kInit)) {
+      file.remove_suffix(kInit.size());
+    }
+    std::string module(file);
+    std::ranges::replace(module, '/', '.');
+    return module;
+  }
+  return std::nullopt;
+}
+
+std::string FileOf(PyCodeObject* code) {
+  std::string file = Text(code->co_filename);
+  if (file.starts_with('/') || file.starts_with('<') || access(file.c_str(), F_OK) != 0)
+    return file;
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(file, error);
+  return error ? file : absolute.lexically_normal().string();
+}
+
+// The frame's __tracebackhide__, borrowed.
+PyObject* Marker(const RunningFrame& frame) {
+  PyObject* names = LocalNames(frame.code);
+  for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+    if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), kMarker) != 0) continue;
+    if (frame.locals[i] != nullptr) return frame.locals[i];
+  }
+  return frame.globals != nullptr ? PyDict_GetItemString(frame.globals, kMarker) : nullptr;
+}
+
+// Runs no Python code, so pytest's other form of the marker, a predicate, says nothing.
+uint32_t MarkerMarks(const RunningFrame& frame) {
+  PyObject* marker = Marker(frame);
+  if (marker == nullptr || !PyLong_Check(marker)) return 0;
+  return PyLong_Type.tp_as_number->nb_bool(marker) != 0 ? internal::kMarkHidden
+                                                        : internal::kMarkKept;
+}
+
+// The line cache's dictionary, borrowed.
+PyObject* LineCache() {
+  PyObject* module = ImportedModule("linecache");
+  if (module == nullptr || !PyModule_Check(module)) return nullptr;
+  PyObject* cache = PyDict_GetItemString(PyModule_GetDict(module), "cache");
+  return cache != nullptr && PyDict_Check(cache) ? cache : nullptr;
+}
+
+// An entry is (size, time of the file or None, lines, name).
+std::string TextWithoutFile(PyObject* entry) {
+  std::string text;
+  if (entry == nullptr || !PyTuple_Check(entry) || PyTuple_GET_SIZE(entry) < 3) return text;
+  PyObject* lines = PyTuple_GET_ITEM(entry, 2);
+  if (PyTuple_GET_ITEM(entry, 1) != Py_None || !PyList_Check(lines)) return text;
+  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(lines); ++i) text += Text(PyList_GET_ITEM(lines, i));
+  return text;
+}
+
+std::string_view RememberedSource(std::string_view file) {
+  for (const Source* source = g_sources; source != nullptr; source = source->next) {
+    if (source->file == file) return source->text;
+  }
+  return {};
+}
+
+}  // namespace
+
+internal::ScriptLocation Locate(const RunningFrame& frame) {
+  internal::ScriptLocation location;
+  location.language = "python";
+  location.file = FileOf(frame.code);
+  location.function = Text(frame.code->co_name);
+  location.line = std::max(0, PyCode_Addr2Line(frame.code, frame.offset));
+  location.marks = MarksOf(frame.code);
+  if (location.marks == 0) location.marks = MarkerMarks(frame);
+
+  const std::optional<std::string> library_module = LibraryModule(location.file);
+  if (library_module) location.marks |= internal::kMarkLibrary;
+  location.module = frame.globals != nullptr ? Text(PyDict_GetItemString(frame.globals, "__name__"))
+                                             : library_module.value_or("");
+  const std::string* package = g_package_folder;
+  if (package != nullptr && location.file.starts_with(*package)) {
+    location.marks |= internal::kMarkOwn | internal::kMarkLibrary;
+  }
+  return location;
+}
+
+std::string SourceOf(PyCodeObject* code, bool holds_gil) {
+  if (PyObject* cache = holds_gil ? LineCache() : nullptr) {
+    return TextWithoutFile(PyDict_GetItem(cache, code->co_filename));
+  }
+  return std::string(RememberedSource(Text(code->co_filename)));
+}
+
+void RememberSources() {
+  PyObject* cache = LineCache();
+  PyObject* name = nullptr;
+  PyObject* entry = nullptr;
+  for (Py_ssize_t at = 0; cache != nullptr && PyDict_Next(cache, &at, &name, &entry) != 0;) {
+    std::string text = TextWithoutFile(entry);
+    if (text.empty() || RememberedSource(Text(name)) == text) continue;
+    g_sources = new Source{Text(name), std::move(text), g_sources};
+  }
+}
+
+void SetPackageFolder(const std::string& folder) {
+  g_package_folder = new std::string(folder + "/");
+}
+
+}  // namespace opscope::cpython

@@ -1,0 +1,54 @@
+// Small conveniences over the C API.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "interp_hooks/cpython/compat.h"
+
+namespace opscope::cpython {
+
+struct Release {
+  void operator()(PyObject* object) const { Py_DECREF(object); }
+};
+
+// Owns one reference.
+using Ref = std::unique_ptr<PyObject, Release>;
+
+template <typename T>
+PyObject* AsObject(T* object) {
+  return reinterpret_cast<PyObject*>(object);
+}
+
+inline Ref Share(PyObject* object) { return Ref(Py_XNewRef(object)); }
+
+// Null, with no error pending, where there is no such attribute.
+inline Ref OptionalAttribute(PyObject* object, const char* name) {
+  Ref value(object != nullptr ? PyObject_GetAttrString(object, name) : nullptr);
+  if (!value) PyErr_Clear();
+  return value;
+}
+
+// Borrowed; null unless the program has imported the module.
+inline PyObject* ImportedModule(const char* name) {
+  return PyDict_GetItemString(PyImport_GetModuleDict(), name);
+}
+
+// A string as UTF-8, with the bytes that a file name could not decode put back; empty for any
+// other object. Needs no GIL.
+OPSCOPE_EXPORT std::string Text(PyObject* string);
+
+// The inverse of Text().
+inline Ref String(std::string_view text) {
+  return Ref(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
+}
+
+// For a PyMethodDef, whose field has one type for all calling conventions.
+template <typename Function>
+PyCFunction AsMethod(Function* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
+}  // namespace opscope::cpython

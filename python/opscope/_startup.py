@@ -1,0 +1,63 @@
+"""Hooks opscope into the program once something has turned it on."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from opscope import _imports, _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_hooked: set[str] = set()
+
+
+def activate() -> None:
+    """Bring Python's side up to date with the runtime. Does nothing while that is off."""
+    if _native.is_recording():
+        mirror_environment()
+        _native.remember_sources()
+        _hook("numpy", lambda: _install_adapter("numpy"))
+        _hook("torch", lambda: _install_adapter("torch"))
+        _hook("multiprocessing.process", _hook_multiprocessing)
+
+
+def mirror_environment() -> None:
+    """The runtime exports its settings so that children join the run; os.environ is a copy."""
+    exported = dict(entry.partition("=")[::2] for entry in _native.environment())
+    for name in [name for name in os.environ if name.startswith("OPSCOPE_")]:
+        if name not in exported:
+            del os.environ[name]
+    os.environ.update({k: value for k, value in exported.items() if os.environ.get(k) != value})
+
+
+def _hook(module: str, install: Callable[[], None]) -> None:
+    if module not in _hooked:
+        _hooked.add(module)
+        _imports.after_import(module, install)
+
+
+def _install_adapter(library: str) -> None:
+    if _native.is_recording():
+        __import__(f"opscope._{library}", fromlist=["install"]).install()
+    else:
+        _hooked.discard(library)  # The recording has ended; the next one tries again.
+
+
+def _hook_multiprocessing() -> None:
+    base = sys.modules["multiprocessing.process"].BaseProcess
+    bootstrap = base._bootstrap
+    hooked_in = os.getpid()
+
+    def _bootstrap(process: Any, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return bootstrap(process, *arguments, **keywords)
+        finally:
+            # A forked child leaves by os._exit(), which runs no exit handler.
+            if os.getpid() != hooked_in:
+                _native.stop()
+
+    base._bootstrap = _bootstrap

@@ -1,0 +1,32 @@
+// The parts of opscope._native. Each Add function returns false with an exception pending.
+#pragma once
+
+#include <exception>
+
+#include "interp_hooks/cpython/object.h"
+#include "opscope/internal/engine.h"
+
+namespace opscope::python {
+
+bool AddRecording(PyObject* module);
+
+// Null, with an exception pending, if it does not load.
+const internal::Engine* RequireEngine();
+
+// Keeps a C++ exception, which can only be for lack of memory, out of the interpreter.
+template <auto kFunction, typename... Arguments>
+PyObject* Guarded(Arguments... arguments) {
+  try {
+    return kFunction(arguments...);
+  } catch (const std::exception&) {
+    return PyErr_NoMemory();
+  }
+}
+
+// A function that takes its arguments as a tuple.
+template <PyObject* (*kFunction)(PyObject*, PyObject*)>
+constexpr PyMethodDef Method(const char* name, const char* documentation = nullptr) {
+  return {name, Guarded<kFunction, PyObject*, PyObject*>, METH_VARARGS, documentation};
+}
+
+}  // namespace opscope::python
