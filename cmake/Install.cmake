@@ -2,6 +2,10 @@
 
 include(CMakePackageConfigHelpers)
 
+# A RUNPATH would hide the host's own search path from our libraries. Loaded first, they would then
+# give a conda program the system's older C++ library, and its PyTorch would fail to import.
+add_link_options(LINKER:--disable-new-dtags)
+
 # opscope_install(TARGET [AS NAME]) installs a program or a library that finds the other libraries
 # beside it. With AS, find_package(opscope) offers it as opscope::NAME.
 function(opscope_install target)
@@ -13,6 +17,9 @@ function(opscope_install target)
   else()
     set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN)
   endif()
+  # Else CMake pads the build's path with empty entries, each of which means the working directory.
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                             INSTALL_RPATH_USE_LINK_PATH ON)
   if(arg_AS)
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${arg_AS})
     install(TARGETS ${target} EXPORT opscope)
