@@ -66,9 +66,10 @@ struct Real {
   static Wide Widen(Stored value) { return static_cast<Wide>(value); }
 };
 
+// Any byte but 0 is true.
 struct Bool {
   using Stored = uint8_t;
-  static float Widen(Stored value) { return std::min<Stored>(value, 1); }
+  static float Widen(Stored value) { return static_cast<float>((value + 255) >> 8); }
 };
 
 struct Complex64 {

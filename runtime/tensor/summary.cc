@@ -5,6 +5,7 @@
 #include "runtime/tensor/float_environment.h"
 #include "runtime/tensor/layout.h"
 #include "runtime/tensor/packer.h"
+#include "runtime/tensor/small.h"
 #include "runtime/tensor/tally.h"
 
 namespace opscope::tensor {
@@ -17,7 +18,8 @@ using internal::View;
 constexpr int64_t kShortestDirectRow = 16;
 
 // The number of elements if they lie in row-major order without gaps, else 0.
-int64_t DenseSize(const View& view, int64_t element_bytes) {
+int64_t DenseSize(const View& view) {
+  const int64_t element_bytes = internal::ElementBytes(view.dtype);
   int64_t size = 1;
   for (int axis = view.rank - 1; axis >= 0; --axis) {
     if (view.byte_strides[axis] != size * element_bytes && view.shape[axis] != 1) return 0;
@@ -68,21 +70,28 @@ Summary Conclude(const Tally& tally, uint64_t repeats) {
   return summary;
 }
 
-}  // namespace
-
-Summary Summarise(const View& view) noexcept {
+// Not inlined, so that the result is stored before the environment returns.
+[[gnu::noinline]] void SummariseAny(const View& view, int64_t dense_size, Summary& summary) {
   const DefaultFloatEnvironment environment;
   const int element_bytes = internal::ElementBytes(view.dtype);
   Tally tally;
   uint64_t repeats = 1;
-  if (const int64_t size = DenseSize(view, element_bytes); size > 0) {
-    AddRun(view.dtype, view.data, size, element_bytes, tally);
+  if (dense_size > 0) {
+    AddRun(view.dtype, view.data, dense_size, element_bytes, tally);
   } else {
     repeats = AddStrided(view, element_bytes, tally);
   }
-  Summary summary = Conclude(tally, repeats);
-  // Keeps the arithmetic ahead of the environment's return.
-  asm volatile("" : "+m"(summary.min), "+m"(summary.max), "+m"(summary.mean));
+  summary = Conclude(tally, repeats);
+}
+
+}  // namespace
+
+Summary Summarise(const View& view) noexcept {
+  Summary summary;
+  const int64_t dense_size = DenseSize(view);
+  if (dense_size == 0 || !TrySummariseSmall(view.dtype, view.data, dense_size, summary)) {
+    SummariseAny(view, dense_size, summary);
+  }
   return summary;
 }
 
