@@ -1,0 +1,1 @@
+opscope_host(stock_host SOURCES stock_host.cc)
