@@ -1,0 +1,3 @@
+#include <opscope/opscope.h>
+
+[[gnu::constructor]] static void RecordOne() { opscope::Record("Loaded", {}, {1.0}); }
