@@ -1,0 +1,114 @@
+"""An installed opscope serves a project outside the checkout, wherever it is moved."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from scripts.environments import SYSTEM_PYTHON
+from tests.support import BUILD, ROOT, marked_line, run
+
+CONSUMER = Path(__file__).with_name("consumer")
+PARTS = ["opscope", "python", "lua", "reader"]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture(scope="module")
+def project(prefix):
+    """The consumer's folder, built by CMake in build/."""
+    source = shutil.copytree(CONSUMER, prefix.parent / "consumer")
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPARTS={';'.join(PARTS)}"]
+    options.append(f"-DPython_EXECUTABLE={SYSTEM_PYTHON}")
+    run("cmake", "-S", source, "-B", source / "build", *options, timeout=300)
+    run("cmake", "--build", source / "build", timeout=300)
+    return source
+
+
+def shared_libraries(prefix):
+    return [file for file in prefix.rglob("*.so*") if not file.is_symlink()]
+
+
+def loaded_by(program):
+    return run("ldd", program).stdout
+
+
+def assert_diagnosed(prefix, project, program, runs):
+    assert run(program, OPSCOPE_DIR=runs, status=1).stderr == ""
+    verdict = run(prefix / "bin/opscope", "why", runs, status=1).stdout
+    assert f"records.cc:{marked_line(project / 'records.cc', '// origin')}" in verdict
+
+
+def test_find_package(prefix, project, runs):
+    assert_diagnosed(prefix, project, project / "build/records", runs)
+
+
+@pytest.mark.parametrize(
+    ("part", "name"), [("opscope", "libopscope.so"), ("python", "libopscope_cpython")]
+)
+def test_a_target_stays_linked_in_a_program_that_calls_none_of_it(prefix, project, part, name):
+    program = project / f"build/links_{part}"
+    assert f"{prefix}/lib/{name}" in loaded_by(program)
+    assert run(program, OPSCOPE_TRACEBACK="filtered").stderr == ""
+
+
+def test_pkg_config(prefix, project, runs, tmp_path):
+    query = run(
+        "pkg-config", "--cflags", "--libs", "opscope", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
+    )
+    for name in ("records", "empty"):
+        compile_ = ["c++", "-std=c++17", "-g", project / f"{name}.cc", "-o", tmp_path / name]
+        run(*compile_, "-Wl,--as-needed", *shlex.split(query.stdout))
+    assert_diagnosed(prefix, project, tmp_path / "records", runs)
+    assert str(prefix) in loaded_by(tmp_path / "empty")
+
+
+def test_the_installed_command_finds_the_runtime_to_preload(prefix, runs):
+    result = run(prefix / "bin/opscope", "run", "-o", runs, "--", "cat", "/proc/self/maps")
+    assert f"{prefix}/lib/libopscope_engine.so" in result.stdout
+
+
+def test_each_public_header_compiles_alone_as_cpp17(prefix):
+    flags = run("pkg-config", "--cflags", "eigen3", "lua5.4").stdout.replace("-I", "-isystem")
+    headers = sorted((prefix / "include/opscope").glob("*.h"))
+    assert prefix / "include/opscope/opscope.h" in headers
+    strict = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    for header in headers:
+        source = f"#include <opscope/{header.name}>\n"
+        run("c++", *strict, "-I", prefix / "include", *flags.split(), "-xc++", "-", input=source)
+
+
+def test_nothing_installed_points_back_at_the_checkout(prefix):
+    for file in [*prefix.rglob("*.cmake"), *prefix.rglob("*.pc")]:
+        assert str(ROOT) not in file.read_text(), file
+    for file in [*shared_libraries(prefix), prefix / "bin/opscope"]:
+        dynamic = run("readelf", "--dynamic", file).stdout
+        assert "(RUNPATH)" not in dynamic, file
+        (path,) = re.findall(r"rpath: \[(.*)\]", dynamic)
+        assert all(entry and not entry.startswith(str(ROOT)) for entry in path.split(":")), file
+
+
+def test_only_our_own_names_are_exported(prefix):
+    exported = {}
+    for library in shared_libraries(prefix):
+        lines = run("nm", "--dynamic", "--defined-only", "--demangle", library).stdout.splitlines()
+        exported[library.name] = [line.split(maxsplit=2)[2] for line in lines]
+    assert exported["libopscope_engine.so"] == ["opscope_engine"]
+    assert "opscope::Flush()" in exported["libopscope.so.0"]
+    ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?opscope(::|_)")
+    foreign = [(file, name) for file in exported for name in exported[file] if not ours.match(name)]
+    assert foreign == []
+
+
+def test_the_library_configures_without_the_tests_dependencies(tmp_path):
+    absent = ["GTest", "benchmark", "Eigen3", "Python", "Lua", "MPI"]
+    options = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in absent]
+    run("cmake", "-S", ROOT, "-B", tmp_path, "-DBUILD_TESTING=OFF", *options, timeout=300)
+    assert not (tmp_path / "tests").exists()
