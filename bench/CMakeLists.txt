@@ -10,5 +10,7 @@ foreach(source IN LISTS sources)
   add_dependencies(benchmarks ${name})
 endforeach()
 
+opscope_host(timed_ops SOURCES timed_ops.cc)
+
 # What a benchmark needs beyond the public library: target_link_libraries(NAME_bench PRIVATE ...).
 target_link_libraries(summary_bench PRIVATE opscope_tensor)
