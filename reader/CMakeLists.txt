@@ -1,0 +1,19 @@
+if(NOT TARGET opscope_writer AND NOT CMAKE_PROJECT_INCLUDE)
+  return()
+endif()
+
+# Each part depends only on the one above it.
+opscope_part(store
+  SOURCES store/definitions.cc store/layout.cc store/op.cc store/op_index.cc store/process.cc
+          store/record_file.cc store/recording.cc store/timeline.cc store/value.cc
+  DEPENDS opscope_format opscope_schema opscope_tensor opscope_writer absl::flat_hash_map
+          absl::flat_hash_set absl::node_hash_map absl::function_ref absl::statusor absl::strings)
+
+opscope_part(verdict
+  SOURCES info.cc words.cc verdict/derived_lineage.cc verdict/evidence.cc verdict/symptoms.cc
+          verdict/trail.cc verdict/verdict.cc
+  DEPENDS opscope_store opscope_frames)
+
+opscope_part(report
+  SOURCES report/info_text.cc report/json.cc report/page.cc report/phrases.cc report/why_text.cc
+  DEPENDS opscope_verdict nlohmann_json::nlohmann_json)

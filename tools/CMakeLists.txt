@@ -1,0 +1,17 @@
+if(NOT TARGET opscope_writer AND NOT CMAKE_PROJECT_INCLUDE)
+  return()
+endif()
+
+add_executable(opscope_command child.cc command.cc info.cc main.cc preload.cc recover.cc run.cc
+                               why.cc)
+set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
+target_link_libraries(opscope_command PRIVATE opscope_report CLI11::CLI11)
+add_dependencies(opscope_command opscope)
+opscope_install(opscope_command)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(opscope_command PRIVATE
+  OPSCOPE_VERSION="${PROJECT_VERSION}" OPSCOPE_BIN_TO_LIB="${bin_to_lib}"
+  OPSCOPE_RUNTIME_NAME="$<TARGET_SONAME_FILE_NAME:opscope>")
+# Parsing a command line needs no speed, and CLI11 takes long to optimise.
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

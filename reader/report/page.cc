@@ -1,0 +1,69 @@
+#include "reader/report/page.h"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/format/text.h"
+
+namespace opscope::reader {
+namespace {
+
+constexpr std::array<std::string_view, 8> kCodes = {"",     "1",    "2",  "1;31",
+                                                    "1;32", "1;33", "36", "1;34"};
+
+bool Continues(char byte) { return (byte & 0xC0) == 0x80; }
+
+}  // namespace
+
+size_t WidthOf(std::string_view text) {
+  const std::string shown = format::Printable(text);
+  return shown.size() - std::ranges::count_if(shown, Continues);
+}
+
+std::string Shortened(std::string_view text, size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && Continues(text[bytes])) --bytes;
+  return std::string(text.substr(0, bytes)) + "...";
+}
+
+void Page::Line(const Row& spans) {
+  for (const auto& [text, style] : spans) {
+    const bool styled = colour_ && style != Style::kPlain && !text.empty();
+    if (styled) text_.append("\033[").append(kCodes[static_cast<size_t>(style)]).append("m");
+    text_ += format::Printable(text);
+    if (styled) text_ += "\033[0m";
+  }
+  text_.erase(text_.find_last_not_of(' ') + 1);
+  text_ += '\n';
+}
+
+void Page::Section(const std::string& heading) {
+  Line();
+  Line({{heading, Style::kBold}});
+}
+
+void Page::Table(const std::vector<Row>& rows) {
+  std::vector<size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    if (row.size() == 1) continue;  // A remark between rows.
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], WidthOf(row[i].text));
+  }
+  for (const Row& row : rows) {
+    Row line = {"  "};
+    for (size_t i = 0; i < row.size(); ++i) {
+      line.push_back(row[i]);
+      if (i + 1 < row.size() && widths[i] != 0) {
+        line.emplace_back(std::string(widths[i] - WidthOf(row[i].text) + 2, ' '));
+      }
+    }
+    Line(line);
+  }
+}
+
+void Page::Notes(const std::vector<std::string>& notes) {
+  if (!notes.empty()) Line();
+  for (const std::string& note : notes) Line({{"note", Style::kBold}, ": ", note});
+}
+
+}  // namespace opscope::reader

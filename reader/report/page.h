@@ -1,0 +1,49 @@
+// Lines and tables for a terminal. Everything passes through format::Printable().
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opscope::reader {
+
+enum class Style : uint8_t { kPlain, kBold, kDim, kError, kGood, kWarning, kPlace, kGutter };
+
+struct Span {
+  Span(std::string text, Style style = Style::kPlain) : text(std::move(text)), style(style) {}
+  Span(const char* text, Style style = Style::kPlain) : text(text), style(style) {}
+
+  std::string text;
+  Style style;
+};
+
+using Row = std::vector<Span>;
+
+class Page {
+ public:
+  explicit Page(bool colour) : colour_(colour) {}
+
+  void Line(const Row& spans = {});
+  // An empty line, then the heading.
+  void Section(const std::string& heading);
+  // Indented, with aligned columns. A column that is empty in every row takes no room.
+  void Table(const std::vector<Row>& rows);
+  void Notes(const std::vector<std::string>& notes);
+  // Whole lines that are safe to print already.
+  void Verbatim(std::string_view lines) { text_ += lines; }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  bool colour_;
+  std::string text_;
+};
+
+// In columns of a terminal, once it is made printable.
+size_t WidthOf(std::string_view text);
+
+// Cut between characters, and marked, if it is longer than `bytes`.
+std::string Shortened(std::string_view text, size_t bytes);
+
+}  // namespace opscope::reader

@@ -1,0 +1,122 @@
+#include "reader/report/phrases.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "reader/report/page.h"
+#include "reader/words.h"
+#include "runtime/format/dtypes.h"
+#include "runtime/frames/names.h"
+#include "runtime/frames/render.h"
+
+namespace opscope::reader {
+namespace {
+
+constexpr size_t kLongName = 120;
+
+const char* NameOf(pb::Sink sink) {
+  switch (sink) {
+    case pb::SINK_CHECK:
+      return "the check";
+    case pb::SINK_LOSS:
+      return "the loss";
+    case pb::SINK_PARAMETER:
+      return "the parameter";
+    case pb::SINK_OPTIMIZER_STATE:
+      return "the optimizer's state";
+    case pb::SINK_BUFFER:
+      return "the buffer";
+    default:
+      return "a value that must be finite";
+  }
+}
+
+std::string Quoted(const std::string& label) {
+  return label.empty() ? "" : absl::StrCat(" \"", Shortened(label, kLongName), "\"");
+}
+
+}  // namespace
+
+const char* NameOf(State state) {
+  if (state == State::kRunning) return "running";
+  return state == State::kKilled ? "killed" : "finished";
+}
+
+const char* NameOf(Outcome outcome) {
+  if (outcome == Outcome::kFault) return "fault";
+  return outcome == Outcome::kHealthy ? "healthy" : "unknown";
+}
+
+const char* NameOf(pb::Birth birth) {
+  if (birth == pb::BIRTH_LITERAL) return "literal";
+  return birth == pb::BIRTH_OUTSIDE ? "outside" : "computed";
+}
+
+std::string Number(double number) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%.4g", number + 0.0);
+  return text.data();
+}
+
+std::string KindOf(const Value& value) {
+  const bool inf = (value.neg_inf | value.pos_inf) != 0;
+  if (value.nan != 0) return inf ? "NaN and Inf" : "NaN";
+  if (!inf) return "NaN or Inf";
+  if (value.neg_inf == 0) return "+Inf";
+  return value.pos_inf == 0 ? "-Inf" : "Inf";
+}
+
+std::string TypeOf(const Value& value) {
+  const std::string dtype(value.dtype == DType::kUnknown ? "" : format::InfoOf(value.dtype).name);
+  if (value.shape && value.shape->empty()) return dtype;
+  if (value.shape) {
+    return absl::StrCat(dtype, "[", Shortened(absl::StrJoin(*value.shape, ", "), kLongName), "]");
+  }
+  if (!value.size) return dtype;
+  return absl::StrCat(dtype, dtype.empty() ? "" : ", ", Count(*value.size, "element"));
+}
+
+std::string CountsOf(const Value& value) {
+  if (!value.not_finite()) return "";
+  std::vector<std::string> parts;
+  if (value.nan != 0) parts.push_back(Grouped(value.nan) + " NaN");
+  if (value.neg_inf != 0) parts.push_back(Grouped(value.neg_inf) + " -Inf");
+  if (value.pos_inf != 0) parts.push_back(Grouped(value.pos_inf) + " +Inf");
+  return parts.empty() || value.size == 1 ? KindOf(value) : absl::StrJoin(parts, ", ");
+}
+
+std::string RangeOf(const Value& value) {
+  if (!value.range) return "";
+  const auto& [min, max, mean] = *value.range;
+  if (min == max) return (value.size == 1 || value.not_finite() ? "" : "all ") + Number(min);
+  return absl::StrCat(Number(min), " to ", Number(max), ", mean ", Number(mean));
+}
+
+std::string OpName(const Op& op) {
+  return Shortened(op.type, kLongName) + Quoted(op.node.empty() ? op.label : op.node);
+}
+
+std::string PlaceOf(const Sighting& sighting, bool whole_path) {
+  if (!sighting.place) return "(no frame of your own code)";
+  frames::Frame frame = *sighting.place;
+  if (!whole_path) {
+    frame.file = std::string(frames::BaseName(frame.file));
+    frame.module = std::string(frames::BaseName(frame.module));
+  }
+  return frames::Location(frame);
+}
+
+std::string SymptomOf(SymptomKind kind, const Sighting& symptom, State state) {
+  const bool running = state == State::kRunning;
+  switch (kind) {
+    case SymptomKind::kSink:
+      return absl::StrCat("reached ", NameOf(symptom.value().sink), Quoted(symptom.op.label));
+    case SymptomKind::kLastResult:
+      return running ? "is in the program's latest result" : "is in the program's last result";
+    case SymptomKind::kCirculating:
+      return running ? "is going round a loop" : "went round a loop and never left it";
+    default:
+      return running ? "is still spreading" : "was still spreading when the run ended";
+  }
+}
+
+}  // namespace opscope::reader

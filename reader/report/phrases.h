@@ -1,0 +1,25 @@
+// The words for states, values and places that all reports share.
+#pragma once
+
+#include <string>
+
+#include "reader/verdict/verdict.h"
+
+namespace opscope::reader {
+
+const char* NameOf(State state);
+const char* NameOf(Outcome outcome);
+const char* NameOf(pb::Birth birth);
+
+std::string Number(double number);         // Four significant digits.
+std::string KindOf(const Value& value);    // "NaN", "+Inf", "NaN and Inf"
+std::string TypeOf(const Value& value);    // "float32[4, 3]"
+std::string CountsOf(const Value& value);  // "2 NaN, 1 -Inf"; empty if it is finite.
+std::string RangeOf(const Value& value);   // "-1.5 to 3, mean 0.2"; empty if it is not known.
+std::string OpName(const Op& op);          // `Log`, `Check "residual"`
+std::string PlaceOf(const Sighting& sighting, bool whole_path);
+
+// What makes the last op of the way a fault: `reached the check "residual"`.
+std::string SymptomOf(SymptomKind kind, const Sighting& symptom, State state);
+
+}  // namespace opscope::reader

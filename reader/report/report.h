@@ -1,0 +1,25 @@
+// The reader's answers as text for people and as JSON.
+#pragma once
+
+#include <string>
+
+#include "reader/info.h"
+#include "reader/verdict/verdict.h"
+#include "runtime/frames/filter.h"
+
+namespace opscope::reader {
+
+struct TextOptions {
+  bool colour = false;
+  frames::Mode traceback = frames::Mode::kFiltered;
+};
+
+// Whole lines, safe to print.
+std::string ToText(const Verdict& verdict, const TextOptions& options);
+std::string ToText(const Info& info, const TextOptions& options);
+
+// One object and a line end, in ASCII.
+std::string ToJson(const Verdict& verdict);
+std::string ToJson(const Info& info);
+
+}  // namespace opscope::reader

@@ -1,0 +1,308 @@
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "opscope/internal/recorder.h"
+#include "reader/report/page.h"
+#include "reader/report/phrases.h"
+#include "reader/report/report.h"
+#include "reader/words.h"
+#include "runtime/frames/names.h"
+#include "runtime/frames/render.h"
+
+namespace opscope::reader {
+namespace {
+
+constexpr size_t kLongLine = 200;
+constexpr size_t kLongSnippet = 56;
+constexpr size_t kInputsShown = 8;
+constexpr size_t kWayEndsShown = 5;  // Rows at each end of a long way.
+constexpr size_t kHarmlessShown = 5;
+constexpr double kBarWidth = 20;
+
+bool IsBackward(const Op& op) { return (op.flags & internal::kOpBackward) != 0; }
+
+class Writer {
+ public:
+  Writer(const Verdict& verdict, const TextOptions& options)
+      : verdict_(verdict), options_(options), page_(options.colour) {}
+
+  std::string Write() {
+    if (verdict_.fault) {
+      WriteFault(*verdict_.fault);
+    } else if (verdict_.outcome == Outcome::kHealthy) {
+      WriteHealthy();
+    } else {
+      WriteUnknown();
+    }
+    if (verdict_.state == State::kRunning) notes_.emplace_back("the run is still going");
+    if (verdict_.state == State::kKilled) {
+      notes_.emplace_back(verdict_.processes == 1 ? "the process was killed, or crashed"
+                                                  : "a process was killed, or crashed");
+    }
+    notes_.insert(notes_.end(), verdict_.notes.begin(), verdict_.notes.end());
+    page_.Notes(notes_);
+    return page_.text();
+  }
+
+ private:
+  std::string ProcessOf(const Sighting& sighting) const {
+    if (verdict_.ranked) return absl::StrCat("rank ", sighting.rank);
+    return verdict_.processes > 1 ? absl::StrCat("process ", sighting.pid) : "";
+  }
+
+  std::string Circumstances(const Sighting& sighting) const {
+    const Op& op = sighting.op;
+    std::vector<std::string> parts = {ProcessOf(sighting)};
+    if (op.thread > 1) parts.push_back(absl::StrCat("thread ", op.thread));
+    if (op.step != 0) parts.push_back(absl::StrCat("step ", op.step));
+    if (!op.module.empty()) parts.push_back("module " + op.module);
+    if (!sighting.region.empty()) parts.push_back("region " + sighting.region);
+    parts.push_back(absl::StrCat(
+        op.node.empty() ? "op " : "graph trace ", Grouped(op.ordinal + 1),
+        verdict_.processes == 1 && op.node.empty() ? " of " + Grouped(verdict_.ops_recorded) : ""));
+    std::erase(parts, "");
+    return absl::StrJoin(parts, ", ");
+  }
+
+  static Row RowOf(const Sighting& sighting, std::string remark = {}) {
+    return {{OpName(sighting.op) + (IsBackward(sighting.op) ? " (backward)" : "")},
+            CountsOf(sighting.value()),
+            {PlaceOf(sighting, false), Style::kPlace},
+            {Shortened(frames::Trim(sighting.code), kLongSnippet), Style::kDim},
+            {std::move(remark), Style::kWarning}};
+  }
+
+  void WriteFault(const Fault& fault) {
+    const std::string symptom = SymptomOf(fault.kind, fault.way.back(), verdict_.state);
+    if (fault.origin) {
+      WriteOrigin(*fault.origin, symptom);
+    } else {
+      page_.Line({{"fault", Style::kError},
+                  {absl::StrCat(": ", KindOf(fault.way.back().value()), " ", symptom,
+                                "; the op that bore it is not in the recording"),
+                   Style::kBold}});
+    }
+    if (fault.way.size() > 1 || !fault.origin) WriteWay(fault);
+    if (!fault.candidates.empty()) {
+      page_.Section("Other candidates:");
+      std::vector<Row> rows;
+      for (const Sighting& other : fault.candidates) rows.push_back(RowOf(other, ProcessOf(other)));
+      page_.Table(rows);
+    }
+    if (fault.origin) WriteStack(*fault.origin);
+    if (!fault.other_ranks.empty()) {
+      notes_.insert(notes_.begin(), "a fault also showed on " + Ranks(fault.other_ranks));
+    }
+  }
+
+  void WriteOrigin(const Origin& origin, const std::string& symptom) {
+    const Sighting& birth = origin.birth;
+    const std::string kind = KindOf(birth.value());
+    const std::string op =
+        (IsBackward(birth.op) ? "the backward pass, in " : "") + OpName(birth.op);
+    const bool outside = birth.value().lineage.birth() == pb::BIRTH_OUTSIDE;
+    page_.Line(
+        {{"fault", Style::kError},
+         {absl::StrCat(": ", kind, outside ? " first seen in " : " born in ", op), Style::kBold}});
+    const std::string function = birth.place ? birth.place->function : "";
+    const std::string margin(std::to_string(birth.place ? birth.place->line + 2L : 0).size() + 1,
+                             ' ');
+    page_.Line({margin,
+                {"--> ", Style::kGutter},
+                {PlaceOf(birth, true), Style::kPlace},
+                function.empty() ? "" : " in " + Shortened(function, kLongLine)});
+    WriteExcerpt(origin, margin);
+    const auto remark = [&](std::string text) {
+      page_.Line({margin, {" = ", Style::kGutter}, std::move(text)});
+    };
+    remark(Circumstances(birth));
+    if (outside) remark("an input held it already: it comes from data, or from unrecorded code");
+    if (IsBackward(birth.op)) remark("the line is that of the forward op whose gradient this is");
+    if (!birth.op.node.empty()) remark("the line is the one that added this op to its graph");
+    if ((birth.op.flags & internal::kOpOpaque) != 0) {
+      remark("this op stands for many that could not be seen one by one");
+    }
+    if (birth.place && birth.place->line == 0) remark("build with -g to get the file and the line");
+    remark("it " + symptom);
+    WriteValues(birth);
+    if (origin.cause) {
+      const bool literal = origin.cause->value().lineage.birth() == pb::BIRTH_LITERAL;
+      page_.Section(
+          literal ? "Cause: it read a value that was made non-finite on purpose, as a mask is:"
+                  : "Cause: it read a non-finite value from here:");
+      page_.Table({RowOf(*origin.cause)});
+    }
+    WriteGrowth(origin);
+  }
+
+  void WriteExcerpt(const Origin& origin, const std::string& margin) {
+    const std::optional<frames::Frame>& place = origin.birth.place;
+    if (!place || !origin.source.contains({place->file, place->line})) return;
+    const Span gutter = {margin + " | ", Style::kGutter};
+    page_.Line({gutter});
+    for (const auto& [where, raw] : origin.source) {
+      const auto& [file, line] = where;
+      if (file != place->file || std::abs(line - place->line) > 2) continue;
+      const std::string text = Shortened(absl::StrReplaceAll(raw, {{"\t", "    "}}), kLongLine);
+      std::string number = std::to_string(line);
+      number.insert(0, margin.size() - number.size(), ' ');
+      page_.Line({{number + " | ", Style::kGutter},
+                  {text, line == place->line ? Style::kPlain : Style::kDim}});
+      if (line != place->line || frames::Trim(text).empty()) continue;
+      page_.Line({gutter,
+                  std::string(text.find_first_not_of(' '), ' '),
+                  {std::string(WidthOf(frames::Trim(text)), '^'), Style::kError}});
+    }
+    page_.Line({gutter});
+  }
+
+  static Row RowOf(std::string name, const Value& value) {
+    const std::string range = RangeOf(value);
+    if (value.not_finite()) {
+      return {std::move(name),
+              TypeOf(value),
+              {CountsOf(value) + (range.empty() ? "" : "; the rest " + range), Style::kError}};
+    }
+    if (value.health == Health::kUnknown) {
+      return {std::move(name), TypeOf(value), {"not seen", Style::kDim}};
+    }
+    return {std::move(name), TypeOf(value), range.empty() ? "finite" : range};
+  }
+
+  void WriteValues(const Sighting& birth) {
+    std::vector<Row> rows;
+    const std::vector<Value>& inputs = birth.op.inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (i < kInputsShown || (inputs[i].not_finite() && rows.size() < 2 * kInputsShown)) {
+        rows.push_back(RowOf(absl::StrCat("input ", i), inputs[i]));
+      }
+    }
+    if (rows.size() < inputs.size()) {
+      rows.push_back({{"... " + Count(inputs.size() - rows.size(), "more input"), Style::kDim}});
+    }
+    const bool several = birth.op.outputs.size() > 1;
+    rows.push_back(
+        RowOf(several ? absl::StrCat("output ", birth.output) : "output", birth.value()));
+    page_.Section("Values:");
+    page_.Table(rows);
+  }
+
+  void WriteGrowth(const Origin& origin) {
+    if (origin.growth.size() < 2) return;
+    const auto decades = [](const Sample& sample) {
+      const double magnitude = sample.range.magnitude();
+      return std::isfinite(magnitude) ? std::log10(std::max(magnitude, 1e-300)) : 0;
+    };
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
+    for (const Sample& sample : origin.growth) {
+      if (sample.range.magnitude() > 0) low = std::min(low, decades(sample));
+      high = std::max(high, decades(sample));
+    }
+    const bool steps = origin.growth.back().step != 0;
+    std::vector<Row> rows;
+    for (const Sample& sample : origin.growth) {
+      // A bar on a logarithmic scale, where the magnitude changed more than tenfold.
+      const double share = std::max(0.0, (decades(sample) - low) / (high - low));
+      const auto bar = high - low > 1 ? static_cast<size_t>(1 + share * (kBarWidth - 1)) : 0;
+      const auto& [min, max, mean] = sample.range;
+      rows.push_back(
+          {Count(sample.executions_before, "execution") + " before",
+           steps ? absl::StrCat("step ", sample.step) : "op " + Grouped(sample.ordinal + 1),
+           min == max ? Number(min) : absl::StrCat(Number(min), " to ", Number(max)),
+           {std::string(bar, '#'), Style::kWarning}});
+    }
+    page_.Section("Its output until then:");
+    page_.Table(rows);
+  }
+
+  void WriteWay(const Fault& fault) {
+    const std::vector<Sighting>& way = fault.way;
+    std::vector<Row> rows;
+    size_t passed_over = 0;
+    for (size_t i = 0; i < way.size(); ++i) {
+      const bool inferred = i > 0 && way[i].value().lineage.inferred();
+      if (way.size() > 2 * kWayEndsShown + 1 && i >= kWayEndsShown &&
+          i + kWayEndsShown < way.size() && !inferred) {
+        ++passed_over;
+        continue;
+      }
+      if (passed_over != 0) {
+        rows.push_back({{"... " + Count(std::exchange(passed_over, 0), "more op"), Style::kDim}});
+      }
+      if (fault.way_has_gap && i == (fault.origin ? 1 : 0)) {
+        rows.push_back({{"... ops that are not in the recording", Style::kDim}});
+      }
+      if (inferred) {
+        const bool sent = way[i].process != way[i - 1].process;
+        rows.push_back({{"... inferred: " + (sent ? "sent to " + ProcessOf(way[i])
+                                                  : std::string("through unrecorded code")),
+                         Style::kWarning}});
+      }
+      rows.push_back(RowOf(way[i]));
+    }
+    page_.Section("The way to the symptom:");
+    page_.Table(rows);
+  }
+
+  void WriteStack(const Origin& origin) {
+    if (origin.stack.empty()) return;
+    const frames::FilteredStack stack =
+        frames::Filter(origin.stack, origin.rules, options_.traceback);
+    const auto source_line = [&](const frames::Frame& frame) {
+      const auto found = origin.source.find({frame.file, frame.line});
+      return found != origin.source.end() ? found->second : "";
+    };
+    page_.Section("Stack at the origin (most recent call last):");
+    page_.Verbatim(frames::Render(stack, {.colour = options_.colour, .source_line = source_line}));
+    if (std::string note = frames::Note(stack.hidden, options_.traceback); !note.empty()) {
+      notes_.push_back(std::move(note));
+    }
+  }
+
+  void WriteHealthy() {
+    const std::vector<HarmlessBirth>& harmless = verdict_.harmless;
+    page_.Line(
+        {{"healthy", Style::kGood},
+         {absl::StrCat(harmless.empty() ? ": no NaN or Inf in " : ": no fault in ",
+                       Count(verdict_.ops_recorded, "op"),
+                       verdict_.processes > 1 ? " of " + Count(verdict_.processes, "process") : ""),
+          Style::kBold}});
+    if (harmless.empty()) return;
+    std::vector<Row> rows;
+    for (size_t i = 0; i < std::min(harmless.size(), kHarmlessShown); ++i) {
+      Row& row = rows.emplace_back(RowOf(harmless[i].first));
+      row.back() = {harmless[i].times > 1 ? Count(harmless[i].times, "time") : "", Style::kDim};
+    }
+    if (rows.size() < harmless.size()) {
+      rows.push_back({{"... " + Grouped(harmless.size() - rows.size()) + " more", Style::kDim}});
+    }
+    page_.Section("Non-finite values that went nowhere:");
+    page_.Table(rows);
+  }
+
+  void WriteUnknown() {
+    page_.Line({{"unknown", Style::kWarning}, {": " + verdict_.why_unknown, Style::kBold}});
+    if (!verdict_.failed_check) return;
+    page_.Section(
+        absl::StrCat("A non-finite value ",
+                     SymptomOf(SymptomKind::kSink, *verdict_.failed_check, verdict_.state), ":"));
+    page_.Table({RowOf(*verdict_.failed_check, ProcessOf(*verdict_.failed_check))});
+  }
+
+  const Verdict& verdict_;
+  const TextOptions& options_;
+  Page page_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+std::string ToText(const Verdict& verdict, const TextOptions& options) {
+  return Writer(verdict, options).Write();
+}
+
+}  // namespace opscope::reader

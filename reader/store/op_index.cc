@@ -1,0 +1,150 @@
+#include "reader/store/op_index.h"
+
+#include <cmath>
+#include <optional>
+
+#include "reader/store/value.h"
+#include "reader/store/wire.h"
+#include "runtime/format/dtypes.h"
+
+namespace opscope::reader {
+namespace {
+
+// Leaves room to add up the counts of any number of files.
+constexpr uint64_t kMaxOrdinal = uint64_t{1} << 48;
+
+uint16_t TraitsOf(const Value& value) {
+  if (!value.floating()) return 0;
+  return kFloating | (value.health != Health::kUnknown ? kJudged : 0) |
+         (value.not_finite() ? kNotFinite : 0);
+}
+
+uint16_t TraitsOf(std::string_view tensor_details) {
+  using Tensor = pb::TensorDetails;
+  uint16_t traits = 0;
+  for (Fields field(tensor_details); field.Next();) {
+    const bool set = field.integer() != 0;
+    switch (field.number()) {
+      case Tensor::kDtypeFieldNumber:
+        if (format::IsFloating(static_cast<DType>(field.integer() & 0xFF))) traits |= kFloating;
+        break;
+      case Tensor::kSummarisedFieldNumber:
+        if (set) traits |= kJudged;
+        break;
+      case Tensor::kNanFieldNumber:
+      case Tensor::kNegInfFieldNumber:
+      case Tensor::kPosInfFieldNumber:
+        if (set) traits |= kNotFinite;
+        break;
+      case Tensor::kLineageFieldNumber:
+        traits |= kNotFinite;
+        break;
+      case Tensor::kFaultFieldNumber:
+        if (set) traits |= kNotFinite | kFault;
+        break;
+      default:
+        break;
+    }
+  }
+  return (traits & kFloating) != 0 ? traits : traits & ~kJudged;
+}
+
+bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal) {
+  Fields field(details);
+  while (field.Next()) {
+    if (field.number() == pb::Details::kOrdinalFieldNumber) {
+      ordinal = field.integer();
+    } else if (field.number() == pb::Details::kIdFieldNumber) {
+      entry.id = field.integer();
+    } else if (field.number() == pb::Details::kDurationNsFieldNumber) {
+      entry.end_time += static_cast<double>(field.integer()) * 1e-9;
+    } else if (field.number() == pb::Details::kOutputsFieldNumber) {
+      entry.traits |= TraitsOf(field.bytes());
+    }
+  }
+  return field.ok() && ordinal < kMaxOrdinal;
+}
+
+// Where the two kinds of op keep the same things.
+struct FieldNumbers {
+  uint64_t op, name, place, slot, mode, tensor;
+};
+
+using Trace = pb::GraphExecutionTrace;
+constexpr FieldNumbers kTraceFields = {pb::DebugEvent::kGraphExecutionTraceFieldNumber,
+                                       Trace::kOpNameFieldNumber,
+                                       Trace::kTfdbgContextIdFieldNumber,
+                                       Trace::kOutputSlotFieldNumber,
+                                       Trace::kTensorDebugModeFieldNumber,
+                                       Trace::kTensorProtoFieldNumber};
+constexpr FieldNumbers kExecutionFields = {
+    pb::DebugEvent::kExecutionFieldNumber,      pb::Execution::kOpTypeFieldNumber,
+    pb::Execution::kCodeLocationFieldNumber,    0,
+    pb::Execution::kTensorDebugModeFieldNumber, pb::Execution::kTensorProtosFieldNumber};
+
+const FieldNumbers& FieldsOf(format::File file) {
+  return file == format::kTraces ? kTraceFields : kExecutionFields;
+}
+
+}  // namespace
+
+bool OpIndex::Add(uint64_t offset, std::string_view record) {
+  OpEntry entry = {offset, 0, 2 * entries_.size() + (file_ == format::kTraces ? 1 : 2), 0, 0};
+  std::optional<std::string_view> op;
+  std::optional<std::string_view> details;
+  Fields event(record);
+  while (event.Next()) {
+    if (event.number() == pb::DebugEvent::kWallTimeFieldNumber) {
+      entry.end_time = std::isfinite(event.real()) ? event.real() : 0;
+    } else if (event.number() == FieldsOf(file_).op) {
+      op = event.bytes();
+    } else if (event.number() == pb::DebugEvent::kDetailsFieldNumber) {
+      details = event.bytes();
+    }
+  }
+  uint64_t ordinal = 0;
+  if (!event.ok() || !op || (details && !ScanDetails(*details, entry, ordinal)) ||
+      !ScanOp(*op, !details, entry)) {
+    return false;
+  }
+  recorded_ = std::max(recorded_, ordinal + 1);
+  traits_ |= entry.traits;
+  entries_.push_back(entry);
+  return true;
+}
+
+bool OpIndex::ScanOp(std::string_view op, bool with_summaries, OpEntry& entry) {
+  const FieldNumbers& numbers = FieldsOf(file_);
+  SiteKey key;
+  auto& [name, place, slot] = key;
+  uint64_t mode = 0;
+  Fields field(op);
+  while (field.Next()) {
+    if (field.number() == numbers.name) name = field.bytes();
+    if (field.number() == numbers.place) place = field.bytes();
+    if (field.number() == numbers.slot) slot = field.integer();
+    if (field.number() == numbers.mode) mode = field.integer();
+  }
+  if (!field.ok()) return false;
+  if (with_summaries && mode <= pb::TensorDebugMode_MAX) {
+    for (Fields again(op); again.Next();) {
+      if (again.number() != numbers.tensor) continue;
+      const std::string_view bytes = again.bytes();
+      if (!tensor_.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
+      entry.traits |= TraitsOf(ValueOf(static_cast<pb::TensorDebugMode>(mode), tensor_));
+    }
+  }
+  entry.site = Intern(key);
+  return true;
+}
+
+uint32_t OpIndex::Intern(const SiteKey& key) {
+  if (const auto found = site_numbers_.find(key); found != site_numbers_.end()) {
+    return found->second;
+  }
+  const auto& [name, place, slot] = key;
+  const Site& site = sites_.emplace_back(Site{std::string(name), std::string(place), slot});
+  return site_numbers_[SiteKey(site.name, site.place, slot)] = sites_.size() - 1;
+}
+
+}  // namespace opscope::reader

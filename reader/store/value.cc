@@ -1,0 +1,170 @@
+#include "reader/store/value.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <string>
+
+#include "runtime/format/dtypes.h"
+#include "runtime/tensor/summary.h"
+
+namespace opscope::reader {
+namespace {
+
+DType ToDType(double number) {
+  return number >= 0 && number <= UINT8_MAX ? format::InfoOf(static_cast<DType>(number)).dtype
+                                            : DType::kUnknown;
+}
+
+uint64_t ToCount(double number) {
+  return number > 0 && number < 0x1p62 ? static_cast<uint64_t>(number) : 0;
+}
+
+void SetShape(std::vector<int64_t> shape, Value& value) {
+  uint64_t size = 1;
+  bool sound = true;
+  for (const int64_t extent : shape) {
+    sound = sound && extent >= 0 && !__builtin_mul_overflow(size, extent, &size);
+  }
+  if (sound) value.size = size;
+  value.shape = std::move(shape);
+}
+
+void SetCounts(uint64_t neg_inf, uint64_t pos_inf, uint64_t nan, Value& value) {
+  value.neg_inf = neg_inf;
+  value.pos_inf = pos_inf;
+  value.nan = nan;
+  value.health = (neg_inf | pos_inf | nan) != 0 ? Health::kNotFinite : Health::kFinite;
+}
+
+void SetRange(const Range& range, Value& value) {
+  if (value.size != value.nan + value.neg_inf + value.pos_inf) value.range = range;
+}
+
+template <typename T>
+std::string_view BytesOf(const google::protobuf::RepeatedField<T>& values) {
+  if (values.empty()) return {};
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+// A tensor's elements, in whichever field they are.
+struct Elements {
+  std::string_view bytes;
+  size_t stride = 1;
+
+  size_t size() const { return bytes.size() / stride; }
+};
+
+Elements ElementsOf(const pb::TensorProto& tensor, DType dtype) {
+  const size_t width = internal::ElementBytes(dtype);
+  if (!tensor.tensor_content().empty()) return {tensor.tensor_content(), width};
+  switch (dtype) {
+    case DType::kFloat32:
+      return {BytesOf(tensor.float_val()), width};
+    case DType::kFloat64:
+      return {BytesOf(tensor.double_val()), width};
+    case DType::kComplex64:
+      return {BytesOf(tensor.scomplex_val()), width};
+    case DType::kComplex128:
+      return {BytesOf(tensor.dcomplex_val()), width};
+    case DType::kFloat16:
+    case DType::kBFloat16:
+      return {BytesOf(tensor.half_val()), sizeof(int32_t)};
+    default:
+      return {format::IsFloating(dtype) ? tensor.float8_val() : std::string_view(), width};
+  }
+}
+
+internal::Summary Summarise(DType dtype, const Elements& elements, size_t first, size_t count) {
+  internal::View view{elements.bytes.data() + first * elements.stride, dtype, 1};
+  view.shape[0] = static_cast<int64_t>(count);
+  view.byte_strides[0] = static_cast<int64_t>(elements.stride);
+  return tensor::Summarise(view);
+}
+
+Value FromElements(const pb::TensorProto& tensor) {
+  Value value;
+  value.dtype = ToDType(tensor.dtype());
+  std::vector<int64_t> shape;
+  for (const auto& dim : tensor.tensor_shape().dim()) shape.push_back(dim.size());
+  SetShape(std::move(shape), value);
+  const Elements elements = ElementsOf(tensor, value.dtype);
+  if (value.size == 0) value.health = Health::kFinite;
+  const size_t count = std::min<uint64_t>(elements.size(), value.size.value_or(0));
+  if (value.dtype == DType::kUnknown || count == 0) return value;
+
+  // A list that is shorter than the shape repeats its last element.
+  const uint64_t repeats = value.size.value_or(0) - count;
+  const internal::Summary all = Summarise(value.dtype, elements, 0, count);
+  const internal::Summary last = Summarise(value.dtype, elements, count - 1, 1);
+  SetCounts(all.neg_inf + repeats * last.neg_inf, all.pos_inf + repeats * last.pos_inf,
+            all.nan + repeats * last.nan, value);
+  const auto listed = static_cast<double>(count - all.inf() - all.nan);
+  const double added = last.finite() ? static_cast<double>(repeats) : 0;
+  const double share = added > 0 ? added / (listed + added) : 0;
+  SetRange({all.min, all.max, all.mean * (1 - share) + last.mean * share}, value);
+  return value;
+}
+
+template <typename T>
+double At(const Elements& elements, size_t index) {
+  T number;
+  std::memcpy(&number, &elements.bytes[index * sizeof number], sizeof number);
+  return number;
+}
+
+}  // namespace
+
+bool Value::floating() const {
+  return format::IsFloating(dtype) || (dtype == DType::kUnknown && health != Health::kUnknown);
+}
+
+Value ValueOf(const pb::TensorDetails& details) {
+  Value value;
+  value.dtype = ToDType(details.dtype());
+  SetShape({details.shape().begin(), details.shape().end()}, value);
+  if (details.summarised()) {
+    SetCounts(details.neg_inf(), details.pos_inf(), details.nan(), value);
+    SetRange({details.min(), details.max(), details.mean()}, value);
+  }
+  if (details.fault() || details.has_lineage()) value.health = Health::kNotFinite;
+  value.lineage = details.lineage();
+  value.sink = details.sink();
+  value.fault = details.fault();
+  if (details.has_values()) value.stored = details.values();
+  return value;
+}
+
+Value ValueOf(pb::TensorDebugMode mode, const pb::TensorProto& tensor) {
+  if (mode == pb::FULL_TENSOR) return FromElements(tensor);
+  Value value;
+  const DType type = ToDType(tensor.dtype());
+  const Elements elements = ElementsOf(tensor, type);
+  if ((type != DType::kFloat32 && type != DType::kFloat64) || elements.size() == 0) return value;
+  const auto slot = [&](size_t index) {
+    index = std::min(index, elements.size() - 1);
+    return type == DType::kFloat32 ? At<float>(elements, index) : At<double>(elements, index);
+  };
+  const auto count = [&](size_t index) { return ToCount(slot(index)); };
+  if (mode == pb::CURT_HEALTH) {
+    value.health = slot(1) != 0 ? Health::kNotFinite : Health::kFinite;
+  } else if (mode == pb::CONCISE_HEALTH) {
+    value.size = count(1);
+    SetCounts(count(2), count(3), count(4), value);
+  } else if (mode == pb::FULL_HEALTH) {
+    value.dtype = ToDType(slot(2));
+    value.size = count(4);
+    SetCounts(count(5), count(6), count(7), value);
+  } else if (mode == pb::SHAPE) {
+    value.dtype = ToDType(slot(1));
+    value.size = count(3);
+    if (constexpr uint64_t kDimsKept = 6; count(2) <= kDimsKept) {
+      std::vector<int64_t>& shape = value.shape.emplace();
+      for (size_t i = 0; i < count(2); ++i) shape.push_back(static_cast<int64_t>(count(4 + i)));
+    }
+  }
+  return value;
+}
+
+}  // namespace opscope::reader

@@ -1,0 +1,76 @@
+// Walks a message's fields without building it, for scans that need only a few of them.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+namespace opscope::reader {
+
+class Fields {
+ public:
+  explicit Fields(std::string_view message)
+      : at_(message.data()), end_(message.data() + message.size()) {}
+
+  // Moves to the next field. False at the end, and at malformed bytes.
+  bool Next() {
+    if (at_ == end_) return false;
+    uint64_t tag = 0;
+    ok_ = Varint(tag) && Payload(tag & 7);
+    number_ = tag >> 3;
+    return ok_;
+  }
+
+  bool ok() const { return ok_; }
+  uint64_t number() const { return number_; }
+  // A field of another wire type gives 0 or nothing.
+  uint64_t integer() const { return integer_; }
+  double real() const { return std::bit_cast<double>(integer_); }
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  bool Varint(uint64_t& value) {
+    value = 0;
+    for (int shift = 0; shift < 64 && at_ != end_; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*at_++);
+      value |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return true;
+    }
+    return false;
+  }
+
+  template <size_t kBytes>
+  bool Fixed() {
+    if (static_cast<size_t>(end_ - at_) < kBytes) return false;
+    std::memcpy(&integer_, at_, kBytes);
+    at_ += kBytes;
+    return true;
+  }
+
+  bool Delimited() {
+    uint64_t length = 0;
+    if (!Varint(length) || length > static_cast<size_t>(end_ - at_)) return false;
+    bytes_ = {at_, length};
+    at_ += length;
+    return true;
+  }
+
+  bool Payload(uint64_t wire_type) {
+    integer_ = 0;
+    bytes_ = {};
+    if (wire_type == 0) return Varint(integer_);
+    if (wire_type == 2) return Delimited();
+    if (wire_type == 1) return Fixed<8>();
+    return wire_type == 5 && Fixed<4>();
+  }
+
+  const char* at_;
+  const char* end_;
+  uint64_t number_ = 0;
+  uint64_t integer_ = 0;
+  std::string_view bytes_;
+  bool ok_ = true;
+};
+
+}  // namespace opscope::reader

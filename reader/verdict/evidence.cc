@@ -1,0 +1,159 @@
+#include "reader/verdict/evidence.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace opscope::reader {
+namespace {
+
+constexpr int kContextLines = 2;
+constexpr size_t kSamples = 7;
+constexpr size_t kCandidatesSought = 10'000;  // Ops with an output that is not finite.
+
+// 1, 2, and then evenly on a logarithmic scale up to `executions`.
+std::vector<size_t> SampleDistances(size_t executions) {
+  std::vector<size_t> distances;
+  for (size_t step = 0; step < kSamples; ++step) {
+    const double share = static_cast<double>(step) / (kSamples - 1);
+    const auto spaced = static_cast<size_t>(std::lround(std::pow(executions, share)));
+    const size_t distance = step < 2 ? step + 1 : std::max(spaced, distances.back() + 1);
+    if (distance > executions) break;
+    distances.push_back(distance);
+  }
+  return distances;
+}
+
+}  // namespace
+
+frames::Rules RulesOf(const Process& process) {
+  frames::Rules rules;
+  for (const pb::FrameRule& rule : process.metadata().frame_rules) {
+    rules.Add({rule.pattern(), rule.keep()});
+  }
+  if (!process.metadata().ours()) {
+    rules.Add({"site-packages/tensorflow"});
+    rules.Add({"dist-packages/tensorflow"});
+  }
+  rules.AddFromEnvironment();
+  return rules;
+}
+
+Evidence::Evidence(const Recording& recording, size_t process)
+    : process_(process),
+      trail_(*recording.processes()[process]),
+      rules_(RulesOf(trail_.process())) {}
+
+std::vector<frames::Frame> Evidence::StackOf(const Op& op) const {
+  const Process& process = trail_.process();
+  std::vector<frames::Frame> stack = process.FramesOf(process.LocationOf(op.ref.file, op.site));
+  // TensorFlow's stacks end in its recorder.
+  while (!stack.empty() && (stack.back().file.ends_with("/debug/lib/dumping_callback.py") ||
+                            stack.back().file.ends_with("/framework/op_callbacks.py"))) {
+    stack.pop_back();
+  }
+  return stack;
+}
+
+const std::vector<std::string>& Evidence::LinesOf(const std::string& file) {
+  const auto [at, added] = sources_.try_emplace(file);
+  if (added) at->second = trail_.process().SourceLines(file);
+  return at->second;
+}
+
+Sighting Evidence::Sight(const Mark& mark) {
+  const Process& process = trail_.process();
+  Sighting sighting = {mark.op,
+                       mark.output,
+                       process_,
+                       process.rank(),
+                       process.metadata().process().pid(),
+                       process.metadata().RegionName(mark.op.region)};
+  const std::vector<frames::Frame> stack = StackOf(mark.op);
+  if (const frames::Frame* place = rules_.InnermostUsersOwn(stack)) {
+    sighting.place = *place;
+    const std::vector<std::string>& lines = LinesOf(place->file);
+    if (place->line > 0 && place->line <= std::ssize(lines)) sighting.code = lines[place->line - 1];
+  }
+  return sighting;
+}
+
+Origin Evidence::Examine(Mark birth) {
+  trail_.CompleteInputs(birth);
+  Origin origin = {Sight(birth), std::nullopt, StackOf(birth.op), rules_};
+  const uint64_t cause = birth.lineage().cause();
+  if (const std::optional<Mark> mark = trail_.Find(cause, cause, birth.position)) {
+    origin.cause = Sight(*mark);
+  }
+  const auto quote = [&](const frames::Frame& frame, int64_t context) {
+    if (frame.line <= 0) return;
+    const std::vector<std::string>& lines = LinesOf(frame.file);
+    if (frame.line > std::ssize(lines)) return;
+    const int64_t last = std::min<int64_t>(frame.line + context, std::ssize(lines));
+    for (int64_t line = std::max<int64_t>(1, frame.line - context); line <= last; ++line) {
+      origin.source[{frame.file, line}] = lines[line - 1];
+    }
+  };
+  for (const frames::Frame& frame : origin.stack) quote(frame, 0);
+  if (origin.birth.place) quote(*origin.birth.place, kContextLines);
+  origin.growth = GrowthBefore(birth);
+  return origin;
+}
+
+std::vector<Sample> Evidence::GrowthBefore(const Mark& birth) {
+  const Timeline& timeline = trail_.timeline();
+  const size_t site = timeline.SiteAt(birth.position);
+  size_t executions = 0;
+  for (size_t position = 0; position < birth.position; ++position) {
+    executions += timeline.SiteAt(position) == site ? 1 : 0;
+  }
+  std::vector<size_t> distances = SampleDistances(executions);
+  std::vector<Sample> samples;
+  for (size_t position = 0; !distances.empty(); ++position) {
+    if (timeline.SiteAt(position) != site || executions-- != distances.back()) continue;
+    const std::optional<Op> op = trail_.Read(position);
+    if (op && birth.output < op->outputs.size()) {
+      if (const std::optional<Range>& range = op->outputs[birth.output].range) {
+        samples.push_back({op->ordinal, op->step, distances.back(), *range});
+      }
+    }
+    distances.pop_back();
+  }
+  return samples;
+}
+
+std::vector<Sighting> Evidence::BirthsBefore(size_t position, size_t count) {
+  std::vector<Sighting> births;
+  absl::flat_hash_set<size_t> sites;
+  for (size_t read = 0; position-- > 0 && births.size() < count && read < kCandidatesSought;) {
+    for (const Mark& mark : trail_.NotFiniteOutputs(position)) {
+      ++read;
+      if (mark.is_birth() && mark.lineage().birth() == pb::BIRTH_COMPUTED &&
+          sites.insert(trail_.timeline().SiteAt(position)).second) {
+        births.push_back(Sight(mark));
+      }
+    }
+  }
+  return births;
+}
+
+std::vector<HarmlessBirth> Evidence::BirthsBySite() {
+  const Timeline& timeline = trail_.timeline();
+  std::vector<uint64_t> times(timeline.site_count());
+  std::vector<size_t> firsts;
+  for (size_t position = 0; position < timeline.size(); ++position) {
+    if ((timeline.EntryAt(position).traits & kNotFinite) == 0) continue;
+    if (times[timeline.SiteAt(position)]++ == 0) firsts.push_back(position);
+  }
+  std::vector<HarmlessBirth> births;
+  for (const size_t position : firsts) {
+    const std::vector<Mark> marks = trail_.NotFiniteOutputs(position);
+    if (const auto birth = std::ranges::find_if(marks, &Mark::is_birth); birth != marks.end()) {
+      births.push_back({Sight(*birth), times[timeline.SiteAt(position)]});
+    }
+  }
+  return births;
+}
+
+}  // namespace opscope::reader

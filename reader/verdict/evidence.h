@@ -1,0 +1,39 @@
+// Turns marks into what a report shows: places in the source, stacks and history.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "reader/verdict/trail.h"
+#include "reader/verdict/verdict.h"
+
+namespace opscope::reader {
+
+// The rules that the process had, and those of this process's OPSCOPE_HIDE.
+frames::Rules RulesOf(const Process& process);
+
+class Evidence {
+ public:
+  Evidence(const Recording& recording, size_t process);
+
+  Trail& trail() { return trail_; }
+
+  Sighting Sight(const Mark& mark);
+  Origin Examine(Mark birth);
+  // The latest computed births before `position`, one for each site.
+  std::vector<Sighting> BirthsBefore(size_t position, size_t count);
+  std::vector<HarmlessBirth> BirthsBySite();
+
+ private:
+  std::vector<frames::Frame> StackOf(const Op& op) const;
+  const std::vector<std::string>& LinesOf(const std::string& file);
+  std::vector<Sample> GrowthBefore(const Mark& birth);
+
+  size_t process_;
+  Trail trail_;
+  frames::Rules rules_;
+  std::map<std::string, std::vector<std::string>> sources_;
+};
+
+}  // namespace opscope::reader

@@ -1,0 +1,177 @@
+#include "reader/verdict/symptoms.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+
+namespace opscope::reader {
+namespace {
+
+constexpr size_t kShortestTail = 8;  // Ops.
+constexpr size_t kTailDivisor = 20;  // The last 5% of the run.
+constexpr size_t kLooseEndsTried = 64;
+constexpr size_t kReadersSought = 1024;  // Ops after a loose end.
+
+// What the later ops did with a value.
+enum class Fate : uint8_t { kUnread, kAbsorbed, kPassedOn };
+
+// An Inf compares and sorts properly, so an index or a mask made from it is a sound result.
+// Nothing sound comes of comparing a NaN.
+Fate FateWhenReadBy(const Op& reader, const Value& value) {
+  if (std::ranges::any_of(reader.outputs, &Value::not_finite)) return Fate::kPassedOn;
+  const bool absorbs = value.only_inf() ? !reader.outputs.empty()
+                                        : std::ranges::any_of(reader.outputs, &Value::floating);
+  return absorbs ? Fate::kAbsorbed : Fate::kUnread;
+}
+
+// `marks` are in order of position. Looks at the ops before `end`.
+std::vector<Fate> FatesOf(Trail& trail, const std::vector<Mark>& marks, size_t end) {
+  std::vector<Fate> fates(marks.size(), Fate::kUnread);
+  absl::flat_hash_map<int64_t, std::vector<size_t>> by_tensor;
+  absl::flat_hash_map<uint64_t, std::vector<size_t>> by_op;
+  size_t next = 0;
+  for (size_t position = marks.empty() ? end : marks.front().position + 1; position < end;
+       ++position) {
+    for (; next < marks.size() && marks[next].position < position; ++next) {
+      if (const int64_t id = marks[next].value().tensor_id; id != 0) by_tensor[id].push_back(next);
+      by_op[marks[next].op.id].push_back(next);
+    }
+    const std::optional<Op> op = trail.Read(position);
+    if (!op) continue;
+    const auto read = [&](const auto& table, auto key) {
+      const auto found = table.find(key);
+      if (found == table.end()) return;
+      for (const size_t i : found->second) {
+        fates[i] = std::max(fates[i], FateWhenReadBy(*op, marks[i].value()));
+      }
+    };
+    for (const Value& input : op->inputs) read(by_tensor, input.tensor_id);
+    for (const Value& output : op->outputs) read(by_op, output.lineage.previous());
+  }
+  return fates;
+}
+
+// How a run ends.
+class Ending {
+ public:
+  explicit Ending(const Timeline& timeline) : timeline_(timeline), sites_(timeline.site_count()) {
+    for (size_t position = 0; position < timeline.size(); ++position) {
+      SiteVisits& site = sites_[timeline.SiteAt(position)];
+      if (site.last) site.period = std::max(site.period, position - *site.last);
+      site.last = position;
+      if ((timeline.EntryAt(position).traits & kFloating) != 0) last_floating_ = position;
+    }
+  }
+
+  // In order. What a site wrote before that has been replaced.
+  std::vector<size_t> LastOfEachSite() const {
+    std::vector<size_t> positions;
+    for (const SiteVisits& site : sites_) {
+      if (site.last) positions.push_back(*site.last);
+    }
+    std::ranges::sort(positions);
+    return positions;
+  }
+
+  bool InTail(size_t position) const {
+    const size_t period = sites_[timeline_.SiteAt(position)].period;
+    return last_floating_ <
+           position + std::max({period, kShortestTail, timeline_.size() / kTailDivisor});
+  }
+
+  bool IsLast(size_t position) const { return position == last_floating_; }
+
+ private:
+  struct SiteVisits {
+    std::optional<size_t> last;
+    size_t period = 0;  // The longest wait for its next execution.
+  };
+
+  const Timeline& timeline_;
+  std::vector<SiteVisits> sites_;
+  size_t last_floating_ = 0;
+};
+
+bool IsCirculatingNaN(const Mark& mark) {
+  return mark.lineage().recirculates() && mark.lineage().birth() == pb::BIRTH_COMPUTED &&
+         mark.value().nan > 0;
+}
+
+std::optional<SymptomKind> Judge(const Mark& mark, Fate fate, const Ending& ending) {
+  const bool in_tail = ending.InTail(mark.position);
+  const bool unread = fate == Fate::kUnread;
+  if (ending.IsLast(mark.position) || (in_tail && unread && mark.value().sink == pb::SINK_RESULT)) {
+    return SymptomKind::kLastResult;
+  }
+  if (IsCirculatingNaN(mark) && (in_tail || unread)) return SymptomKind::kCirculating;
+  if (in_tail && unread && !mark.is_birth()) return SymptomKind::kSpreading;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Symptom> FirstAtSink(Trail& trail) {
+  const Timeline& timeline = trail.timeline();
+  for (size_t position = 0; position < timeline.size(); ++position) {
+    if ((timeline.EntryAt(position).traits & kFault) == 0) continue;
+    std::vector<Mark> marks = trail.NotFiniteOutputs(position);
+    std::erase_if(marks, [](const Mark& mark) { return !mark.value().fault; });
+    if (marks.empty()) continue;
+    const auto birth = [](const Mark& mark) { return mark.lineage().birth(); };
+    return Symptom{SymptomKind::kSink, std::move(*std::ranges::min_element(marks, {}, birth))};
+  }
+  return std::nullopt;
+}
+
+std::vector<Symptom> LastResults(Trail& trail) {
+  const Ending ending(trail.timeline());
+  std::vector<Mark> marks;
+  for (const size_t position : ending.LastOfEachSite()) {
+    for (Mark& mark : trail.NotFiniteOutputs(position)) {
+      // Whatever would not count even unread needs no search for its readers.
+      if (mark.lineage().birth() != pb::BIRTH_LITERAL && Judge(mark, Fate::kUnread, ending)) {
+        marks.push_back(std::move(mark));
+      }
+    }
+  }
+  const std::vector<Fate> fates = FatesOf(trail, marks, trail.timeline().size());
+  std::vector<Symptom> symptoms;
+  for (size_t i = marks.size(); i-- > 0;) {
+    if (const std::optional<SymptomKind> kind = Judge(marks[i], fates[i], ending)) {
+      symptoms.push_back({*kind, std::move(marks[i])});
+    }
+  }
+  // Among equals the latest stays first, so that the way runs as far as it can.
+  std::ranges::stable_sort(symptoms, {}, [](const Symptom& symptom) {
+    return std::tuple(symptom.kind == SymptomKind::kSpreading, symptom.mark.lineage().birth(),
+                      symptom.mark.value().only_inf(), symptom.kind);
+  });
+  absl::flat_hash_set<uint64_t> origins;
+  std::erase_if(symptoms, [&](const Symptom& symptom) {
+    return !origins.insert(symptom.mark.lineage().origin()).second;
+  });
+  return symptoms;
+}
+
+std::optional<Mark> LooseEndBefore(Trail& trail, double time) {
+  const Timeline& timeline = trail.timeline();
+  std::vector<Mark> marks;
+  for (size_t position = timeline.size(); position-- > 0 && marks.size() < kLooseEndsTried;) {
+    if (timeline.EntryAt(position).end_time > time) continue;
+    for (Mark& mark : trail.NotFiniteOutputs(position)) {
+      if (mark.lineage().birth() == pb::BIRTH_COMPUTED) marks.push_back(std::move(mark));
+    }
+  }
+  if (marks.empty()) return std::nullopt;
+  const size_t end = std::min(timeline.size(), marks.front().position + kReadersSought);
+  std::ranges::reverse(marks);
+  const std::vector<Fate> fates = FatesOf(trail, marks, end);
+  for (size_t i = marks.size(); i-- > 0;) {
+    if (fates[i] == Fate::kUnread) return std::move(marks[i]);
+  }
+  return std::nullopt;
+}
+
+}  // namespace opscope::reader

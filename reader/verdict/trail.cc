@@ -1,0 +1,107 @@
+#include "reader/verdict/trail.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace opscope::reader {
+namespace {
+
+constexpr size_t kProducersSought = 100'000;  // Ops back.
+
+bool HasLineageOfItsOwn(const Process& process, const Timeline& timeline, OpReader& reader) {
+  if (process.metadata().has_header || timeline.size() == 0) return process.metadata().ours();
+  const pb::DebugEvent* first = reader.ReadEvent(timeline.RefAt(0));
+  return first != nullptr && first->has_details();
+}
+
+}  // namespace
+
+bool Way::inferred() const {
+  return std::ranges::any_of(marks, [](const Mark& mark) { return mark.lineage().inferred(); });
+}
+
+Trail::Trail(const Process& process) : process_(process), timeline_(process), reader_(process) {
+  if (!HasLineageOfItsOwn(process, timeline_, reader_))
+    derived_.emplace(process, timeline_, reader_);
+}
+
+std::optional<Op> Trail::Read(size_t position) {
+  std::optional<Op> op = reader_.Read(timeline_.RefAt(position));
+  if (op && derived_) derived_->Apply(*op);
+  return op;
+}
+
+std::vector<Mark> Trail::NotFiniteOutputs(size_t position) {
+  std::vector<Mark> marks;
+  if ((timeline_.EntryAt(position).traits & kNotFinite) == 0) return marks;
+  const std::optional<Op> op = Read(position);
+  if (!op) return marks;
+  // A fused op may write thousands of values with one history; the first stands for them.
+  absl::flat_hash_set<std::tuple<uint64_t, bool, bool>> seen;
+  for (size_t i = 0; i < op->outputs.size(); ++i) {
+    const Value& value = op->outputs[i];
+    if (value.not_finite() &&
+        seen.emplace(value.lineage.origin(), value.fault, value.only_inf()).second) {
+      marks.push_back({position, *op, i});
+    }
+  }
+  return marks;
+}
+
+std::optional<Mark> Trail::Find(uint64_t id, uint64_t origin, size_t position) {
+  for (size_t left = id == 0 ? 0 : timeline_.size(); left > 0; --left) {
+    if (timeline_.EntryAt(position).id == id) {
+      std::vector<Mark> marks = NotFiniteOutputs(position);
+      for (Mark& mark : marks) {
+        if (mark.lineage().origin() == origin) return std::move(mark);
+      }
+      return marks.empty() ? std::nullopt : std::optional(std::move(marks.front()));
+    }
+    position = (position == 0 ? timeline_.size() : position) - 1;
+  }
+  return std::nullopt;
+}
+
+Way Trail::WayTo(Mark symptom) {
+  const uint64_t origin = symptom.lineage().origin();
+  Way way = {{std::move(symptom)}};
+  absl::flat_hash_set<uint64_t> passed;
+  while (way.marks.back().op.id != origin) {
+    const Mark& last = way.marks.back();
+    passed.insert(last.op.id);
+    std::optional<Mark> next;
+    if (!passed.contains(last.lineage().previous())) {
+      next = Find(last.lineage().previous(), origin, last.position);
+    }
+    if (!next) {
+      way.has_gap = true;
+      next = Find(origin, origin, last.position);
+    }
+    if (!next) break;
+    way.marks.push_back(*std::move(next));
+  }
+  way.has_origin = way.marks.back().op.id == origin;
+  std::ranges::reverse(way.marks);
+  return way;
+}
+
+void Trail::CompleteInputs(Mark& mark) {
+  if (!derived_) return;
+  absl::flat_hash_set<int64_t> missing;
+  for (const Value& input : mark.op.inputs) missing.insert(input.tensor_id);
+  missing.erase(0);
+  const size_t reach = std::min(mark.position, kProducersSought);
+  for (size_t back = 1; back <= reach && !missing.empty(); ++back) {
+    const std::optional<Op> producer = Read(mark.position - back);
+    if (!producer) continue;
+    for (const Value& output : producer->outputs) {
+      if (missing.erase(output.tensor_id) == 0) continue;
+      for (Value& input : mark.op.inputs) {
+        if (input.tensor_id == output.tensor_id) input = output;
+      }
+    }
+  }
+}
+
+}  // namespace opscope::reader

@@ -1,0 +1,56 @@
+// Following non-finite values through one process's ops.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "reader/store/timeline.h"
+#include "reader/verdict/derived_lineage.h"
+
+namespace opscope::reader {
+
+// One output of one op.
+struct Mark {
+  size_t position = 0;  // In the timeline.
+  Op op;
+  size_t output = 0;
+
+  const Value& value() const { return op.outputs[output]; }
+  const pb::Lineage& lineage() const { return value().lineage; }
+  bool is_birth() const { return lineage().origin() == op.id; }
+};
+
+struct Way {
+  std::vector<Mark> marks;  // From the origin, if it was found, to the symptom. Never empty.
+  bool has_origin = false;
+  bool has_gap = false;  // Ops between the origin and the next mark are not in the recording.
+
+  bool inferred() const;
+};
+
+// Holds descriptors while it lives.
+class Trail {
+ public:
+  explicit Trail(const Process& process);
+
+  const Process& process() const { return process_; }
+  const Timeline& timeline() const { return timeline_; }
+
+  // With lineage, whoever wrote the recording.
+  std::optional<Op> Read(size_t position);
+  std::vector<Mark> NotFiniteOutputs(size_t position);
+  // The output of op `id` that descends from `origin`, sought backwards from `position` first.
+  std::optional<Mark> Find(uint64_t id, uint64_t origin, size_t position);
+  Way WayTo(Mark symptom);
+
+  // Fills in what the inputs' producers say of them, where the op's own record does not.
+  void CompleteInputs(Mark& mark);
+
+ private:
+  const Process& process_;
+  Timeline timeline_;
+  OpReader reader_;
+  std::optional<DerivedLineage> derived_;
+};
+
+}  // namespace opscope::reader

@@ -1,0 +1,84 @@
+// The answer to "why did this run go wrong?", as data that stands without the recording.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "reader/store/op.h"
+#include "reader/store/recording.h"
+#include "reader/verdict/symptoms.h"
+#include "runtime/frames/frame.h"
+#include "runtime/frames/rules.h"
+
+namespace opscope::reader {
+
+// One output of one op, and where in the program that was.
+struct Sighting {
+  Op op;
+  size_t output = 0;
+  size_t process = 0;  // In Recording::processes().
+  int rank = 0;
+  int64_t pid = 0;
+  std::string region;
+  // The innermost frame of the user's own code, and the text of its line.
+  std::optional<frames::Frame> place;
+  std::string code;
+
+  const Value& value() const { return op.outputs[output]; }
+};
+
+// What the origin's line gave at an earlier execution.
+struct Sample {
+  uint64_t ordinal = 0;
+  int64_t step = 0;
+  uint64_t executions_before = 0;  // Among those that the recording keeps.
+  Range range;
+};
+
+struct Origin {
+  Sighting birth;
+  std::optional<Sighting> cause;     // The mask or other non-finite input.
+  std::vector<frames::Frame> stack;  // Whole, outermost first.
+  frames::Rules rules;               // For filtering it.
+  std::map<std::pair<std::string, int>, std::string>
+      source;                  // Its lines, and those around `place`.
+  std::vector<Sample> growth;  // Oldest first.
+};
+
+struct Fault {
+  SymptomKind kind = SymptomKind::kSink;
+  std::optional<Origin> origin;      // None if the recording has lost it.
+  std::vector<Sighting> way;         // From the origin to the symptom, with both. Never empty.
+  bool way_has_gap = false;          // After its first op.
+  std::vector<Sighting> candidates;  // Other births that may be to blame.
+  std::set<int> other_ranks;         // Where a fault showed as well.
+};
+
+// A non-finite value that did no harm.
+struct HarmlessBirth {
+  Sighting first;
+  uint64_t times = 0;
+};
+
+enum class Outcome : uint8_t { kHealthy, kFault, kUnknown };
+
+struct Verdict {
+  Outcome outcome = Outcome::kUnknown;
+  std::optional<Fault> fault;            // For kFault.
+  std::vector<HarmlessBirth> harmless;   // For kHealthy, in order of first sight.
+  std::string why_unknown;               // For kUnknown.
+  std::optional<Sighting> failed_check;  // For kUnknown.
+  std::string folder;
+  State state = State::kFinished;
+  size_t processes = 0;
+  bool ranked = false;  // Whether a launcher gave ranks.
+  uint64_t ops_recorded = 0;
+  std::vector<std::string> notes;
+};
+
+Verdict Why(const Recording& recording);
+
+}  // namespace opscope::reader

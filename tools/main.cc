@@ -1,0 +1,118 @@
+// The only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <iomanip>
+#include <sstream>
+
+#include "tools/command.h"
+
+namespace opscope::tools {
+namespace {
+
+constexpr std::array kCommands = {&kRun, &kWhy, &kInfo, &kRecover};
+
+std::string Overview() {
+  std::ostringstream text;
+  text << "A flight recorder for numerical programs.\n"
+          "Usage: opscope COMMAND [OPTIONS] ...\n\nCommands:\n";
+  for (const Command* command : kCommands) {
+    text << "  " << std::left << std::setw(12) << command->name << command->summary << '\n';
+  }
+  text << "\nExamples:\n"
+          "  opscope run -- python train.py\n"
+          "  opscope why runs\n\n"
+          "`opscope COMMAND --help` says more; `opscope --version` gives the version.\n";
+  return text.str();
+}
+
+// Each command is an App of its own, because CLI11 hands what follows `--` back to a parent.
+class Parser final : public CommandLine {
+ public:
+  Parser(const Command& command, int argc, char** argv)
+      : app_(command.summary, std::string("opscope ") + command.name), argc_(argc), argv_(argv) {
+    app_.footer(std::string("Examples:\n") + command.examples);
+    app_.set_help_flag("-h,--help", "Print this help");
+    app_.get_formatter()->column_width(22);
+    app_.get_formatter()->label("REQUIRED", "");
+  }
+
+  void Parse(const std::vector<Argument>& arguments, std::vector<std::string>* rest) override {
+    for (const Argument& argument : arguments) {
+      std::visit([&](auto* value) { Declare(argument, *value); }, argument.value);
+    }
+    if (rest != nullptr) {
+      app_.prefix_command();
+      app_.get_formatter()->label("OPTIONS", "OPTIONS] [--] CMD [ARGUMENTS");
+    }
+    try {
+      app_.parse(argc_, argv_);
+    } catch (const CLI::CallForHelp&) {
+      std::exit(Print(app_.help(), kFine));
+    } catch (const CLI::ParseError& error) {
+      Refuse(error.what());
+    }
+    if (rest != nullptr) *rest = Rest();
+  }
+
+ private:
+  void Declare(const Argument& argument, bool& value) {
+    app_.add_flag(argument.names, value, argument.help);
+  }
+
+  template <typename T>
+  void Declare(const Argument& argument, T& value) {
+    app_.add_option(argument.names, value, argument.help)
+        ->type_name(argument.value_name)
+        ->required(argument.names[0] != '-');
+  }
+
+  // Not a positional argument, which CLI11 would split if it looked like "[a, b]".
+  std::vector<std::string> Rest() {
+    std::vector<std::string> rest = app_.remaining();
+    if (!rest.empty() && rest.front() == "--") {
+      rest.erase(rest.begin());
+    } else if (!rest.empty() && rest.front().starts_with('-')) {
+      Refuse("there is no option " + rest.front());
+    }
+    if (rest.empty()) Refuse("a program to run is required");
+    return rest;
+  }
+
+  [[noreturn]] void Refuse(const std::string& mistake) {
+    Say(mistake + "; see `" + app_.get_name() + " --help`");
+    std::exit(kError);
+  }
+
+  CLI::App app_;
+  int argc_;
+  char** argv_;
+};
+
+int Main(int argc, char** argv) {
+  if (argc < 2) {
+    std::fputs(Overview().c_str(), stderr);
+    return kError;
+  }
+  const std::string name = argv[1];
+  if (name == "-h" || name == "--help") return Print(Overview(), kFine);
+  if (name == "--version") return Print("opscope " OPSCOPE_VERSION "\n", kFine);
+  for (const Command* command : kCommands) {
+    if (name != command->name) continue;
+    Parser parser(*command, argc - 1, argv + 1);
+    return command->main(parser);
+  }
+  Say("there is no command " + name + "; see `opscope --help`");
+  return kError;
+}
+
+}  // namespace
+}  // namespace opscope::tools
+
+int main(int argc, char** argv) {
+  try {
+    return opscope::tools::Main(argc, argv);
+  } catch (const std::exception& error) {
+    opscope::tools::Say(error.what());
+    return opscope::tools::kError;
+  }
+}
