@@ -4,8 +4,10 @@ endif()
 
 # An extension takes Python's symbols from the program, so it must not inherit the embedding
 # library that opscope::python gives to hosts.
-opscope_python_extension(_native SOURCES src/module.cc src/recording.cc src/values.cc
-                         DEPENDS $<TARGET_LINKER_FILE:opscope_python>)
+opscope_python_extension(_native
+  SOURCES src/boundary.cc src/module.cc src/proxies.cc src/recording.cc src/tracebacks.cc
+          src/values.cc
+  DEPENDS $<TARGET_LINKER_FILE:opscope_python>)
 add_dependencies(opscope_module_native opscope_python)
 set_target_properties(opscope_module_native PROPERTIES
                       BUILD_RPATH $<TARGET_FILE_DIR:opscope_python>)

@@ -1,17 +1,25 @@
 # One library for each version of Python. A host and the Python package find the same one by its
 # name, so the interpreter is registered once. Python's own symbols come from the program.
 add_library(opscope_python SHARED
-  code_registry.cc embedding.cc interpreter.cc location.cc object.cc)
+  code_registry.cc crossings.cc embedding.cc entries.cc except_hooks.cc exceptions.cc filter.cc
+  interpreter.cc location.cc object.cc)
 add_library(opscope::python ALIAS opscope_python)
-set_target_properties(opscope_python PROPERTIES OUTPUT_NAME opscope_${Python_SOABI}
+set_target_properties(opscope_python PROPERTIES OUTPUT_NAME opscope_python.${Python_SOABI}
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(opscope_python PRIVATE ${OPSCOPE_SOURCE_DIR})
-target_link_libraries(opscope_python PUBLIC opscope::opscope PRIVATE Python::Module)
-target_link_options(opscope_python
-  PRIVATE LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  INTERFACE LINKER:--wrap=Py_Initialize,--wrap=Py_InitializeEx,--wrap=Py_InitializeFromConfig)
+target_link_libraries(opscope_python PUBLIC opscope::opscope PRIVATE opscope_frames Python::Module)
+target_link_options(opscope_python PRIVATE
+  LINKER:-z,nodelete,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 if(TARGET Python::Python)
   target_link_libraries(opscope_python INTERFACE $<BUILD_INTERFACE:Python::Python>)
 endif()
+
+file(READ embedding.cc embedding)
+string(REGEX MATCHALL "__wrap_[A-Za-z_]+" wraps "${embedding}")
+list(TRANSFORM wraps REPLACE "^__wrap_" "--wrap=")
+list(JOIN wraps "," wraps)
+target_link_options(opscope_python INTERFACE LINKER:${wraps})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS embedding.cc)
+
 opscope_keep_linked(opscope_python)
 opscope_install(opscope_python AS python)

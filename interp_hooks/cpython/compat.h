@@ -77,6 +77,14 @@ inline PyObject* GlobalsOf(PyFrameObject* frame) {
 #endif
 }
 
+inline int OffsetOf(PyFrameObject* frame) {
+#if PY_MINOR_VERSION >= 11
+  return PyFrame_GetLasti(frame);
+#else
+  return frame->f_lasti * static_cast<int>(sizeof(_Py_CODEUNIT));
+#endif
+}
+
 #if OPSCOPE_KNOWS_FRAMES
 
 // The tuple that names the first entries of RunningFrame::locals.
@@ -132,7 +140,7 @@ void ForEachFrame(PyThreadState* thread, Visit visit) {
       anchor = reinterpret_cast<uintptr_t>(loop);
       loop = loop->previous;
     }
-    const int offset = frame->f_lasti * static_cast<int>(sizeof(_Py_CODEUNIT));
+    const int offset = OffsetOf(frame);
     if (!visit(RunningFrame{anchor, frame->f_code, offset, frame->f_globals, LocalsOf(frame)})) {
       return;
     }

@@ -96,13 +96,7 @@ bool IsBuiltForThisPython() {
 }
 
 void Attach() {
-  // In the interpreter's dictionary, so that a host that initialises Python again attaches again.
-  PyObject* state = PyInterpreterState_GetDict(PyInterpreterState_Get());
-  if (state == nullptr || PyInterpreterState_Get() != PyInterpreterState_Main() ||
-      PyDict_GetItemString(state, "opscope.attached") != nullptr) {
-    return;
-  }
-  PyDict_SetItemString(state, "opscope.attached", Py_True);
+  if (!IsFirstTime("opscope.attached")) return;
   g_exiting_thread = nullptr;
   static PyMethodDef method = {"opscope_exit", ShutOutOtherThreads, METH_NOARGS, nullptr};
   const Ref atexit(PyImport_ImportModule("atexit"));

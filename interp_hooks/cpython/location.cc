@@ -59,13 +59,19 @@ std::string FileOf(PyCodeObject* code) {
   return error ? file : absolute.lexically_normal().string();
 }
 
+// The place of __tracebackhide__ among the locals of `code`, or -1.
+Py_ssize_t MarkerIndex(PyCodeObject* code) {
+  PyObject* names = LocalNames(code);
+  for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+    if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), kMarker) == 0) return i;
+  }
+  return -1;
+}
+
 // The frame's __tracebackhide__, borrowed.
 PyObject* Marker(const RunningFrame& frame) {
-  PyObject* names = LocalNames(frame.code);
-  for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
-    if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), kMarker) != 0) continue;
-    if (frame.locals[i] != nullptr) return frame.locals[i];
-  }
+  const Py_ssize_t index = MarkerIndex(frame.code);
+  if (index >= 0 && frame.locals[index] != nullptr) return frame.locals[index];
   return frame.globals != nullptr ? PyDict_GetItemString(frame.globals, kMarker) : nullptr;
 }
 
@@ -123,6 +129,8 @@ internal::ScriptLocation Locate(const RunningFrame& frame) {
   }
   return location;
 }
+
+bool HasLocalMarker(PyCodeObject* code) { return MarkerIndex(code) >= 0; }
 
 std::string SourceOf(PyCodeObject* code, bool holds_gil) {
   if (PyObject* cache = holds_gil ? LineCache() : nullptr) {

@@ -12,6 +12,9 @@ namespace opscope::cpython {
 // that is installed.
 internal::ScriptLocation Locate(const RunningFrame& frame);
 
+// Whether frames of `code` may differ in their marks, by a local __tracebackhide__.
+bool HasLocalMarker(PyCodeObject* code);
+
 // The text of code that has no file, such as a notebook's cell, if Python's line cache has it.
 // Without the GIL, only what RememberSources() saw.
 std::string SourceOf(PyCodeObject* code, bool holds_gil);

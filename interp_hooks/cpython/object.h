@@ -35,6 +35,17 @@ inline PyObject* ImportedModule(const char* name) {
   return PyDict_GetItemString(PyImport_GetModuleDict(), name);
 }
 
+// A dictionary that lives as long as this interpreter, borrowed.
+inline PyObject* InterpreterState() { return PyInterpreterState_GetDict(PyInterpreterState_Get()); }
+
+// True once for each `name` in the main interpreter, and again if a host initialises Python anew.
+inline bool IsFirstTime(const char* name) {
+  PyObject* state = InterpreterState();
+  return state != nullptr && PyInterpreterState_Get() == PyInterpreterState_Main() &&
+         PyDict_GetItemString(state, name) == nullptr &&
+         PyDict_SetItemString(state, name, Py_True) == 0;
+}
+
 // A string as UTF-8, with the bytes that a file name could not decode put back; empty for any
 // other object. Needs no GIL.
 OPSCOPE_EXPORT std::string Text(PyObject* string);

@@ -6,12 +6,28 @@
 from opscope import _startup
 from opscope._native import check, record
 from opscope._recording import recording, region, set_metadata
+from opscope._tracebacks import (
+    DebugOptions,
+    filter_traceback,
+    hide_frames,
+    keep_frames,
+    register_framework_bug,
+    scoped_debug_options,
+    set_debug_options,
+)
 
 __all__ = [
+    "DebugOptions",
     "check",
+    "filter_traceback",
+    "hide_frames",
+    "keep_frames",
     "record",
     "recording",
     "region",
+    "register_framework_bug",
+    "scoped_debug_options",
+    "set_debug_options",
     "set_metadata",
 ]
 

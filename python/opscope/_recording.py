@@ -53,7 +53,9 @@ class recording:
         _native.start(*self._options)
         _startup.activate()
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
+        if exception is not None:
+            _native.record_exception(exception)
         _native.stop()
         _startup.mirror_environment()
 

@@ -22,6 +22,9 @@ def activate() -> None:
         _native.remember_sources()
         _hook("numpy", lambda: _install_adapter("numpy"))
         _hook("torch", lambda: _install_adapter("torch"))
+    if _native.tracebacks_are_on():
+        _native.install_except_hooks()
+        _hook("IPython.core.interactiveshell", lambda: _install("ipython"))
         _hook("multiprocessing.process", _hook_multiprocessing)
 
 
@@ -40,9 +43,13 @@ def _hook(module: str, install: Callable[[], None]) -> None:
         _imports.after_import(module, install)
 
 
+def _install(name: str) -> None:
+    __import__(f"opscope._{name}", fromlist=["install"]).install()
+
+
 def _install_adapter(library: str) -> None:
     if _native.is_recording():
-        __import__(f"opscope._{library}", fromlist=["install"]).install()
+        _install(library)
     else:
         _hooked.discard(library)  # The recording has ended; the next one tries again.
 
@@ -53,6 +60,17 @@ def _hook_multiprocessing() -> None:
     hooked_in = os.getpid()
 
     def _bootstrap(process: Any, *arguments: Any, **keywords: Any) -> Any:
+        run = process.run
+
+        def run_and_report() -> None:
+            try:
+                run()
+            except Exception as error:
+                # multiprocessing catches and prints it, so no hook would see it.
+                _native.record_exception(error)
+                raise
+
+        process.run = _native.Boundary(run_and_report, None)
         try:
             return bootstrap(process, *arguments, **keywords)
         finally:

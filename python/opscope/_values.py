@@ -49,11 +49,10 @@ def _from_torch(torch: Any, tensor: Any) -> tuple[object, bool]:
 def _from_numpy(numpy: Any, value: Any) -> object:
     value = numpy.asarray(value)
     kind, size = value.dtype.kind, value.dtype.itemsize
+    if value.dtype.isbuiltin == 2:  # Defined by another package, such as ml_dtypes' bfloat16.
+        return value.astype("float64")
     if kind in "biu" or (kind == "f" and size <= 8) or (kind == "c" and size <= 16):
-        if value.dtype.isbuiltin != 2:
-            return value.astype(value.dtype.newbyteorder("="), copy=False)
-    if value.dtype.isbuiltin == 2 and numpy.can_cast(value.dtype, "float64"):
-        return value.astype("float64")  # Such as the bfloat16 of ml_dtypes.
+        return value.astype(value.dtype.newbyteorder("="), copy=False)
     if kind not in "fcO":
         raise TypeError(f"an array of {value.dtype} does not hold numbers")
     return array("d", _numbers(value.tolist()))

@@ -8,7 +8,9 @@
 
 namespace opscope::python {
 
+bool AddBoundary(PyObject* module);
 bool AddRecording(PyObject* module);
+bool AddTracebacks(PyObject* module);
 
 // Null, with an exception pending, if it does not load.
 const internal::Engine* RequireEngine();
