@@ -19,8 +19,9 @@ function(opscope_python_extension name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
   set(target opscope_module${name})
   Python_add_library(${target} MODULE WITH_SOABI ${arg_SOURCES})
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
-                        LIBRARY_OUTPUT_DIRECTORY ${OPSCOPE_PACKAGE_DIR} INSTALL_RPATH $ORIGIN/lib)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${OPSCOPE_PACKAGE_DIR}
+    INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON)
   target_include_directories(${target} PRIVATE ${OPSCOPE_SOURCE_DIR})
   target_link_libraries(${target} PRIVATE opscope::opscope ${arg_DEPENDS})
   add_dependencies(opscope_python_package ${target})

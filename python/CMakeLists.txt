@@ -2,15 +2,7 @@ if(NOT Python_Development.Module_FOUND)
   return()
 endif()
 
-# An extension takes Python's symbols from the program, so it must not inherit the embedding
-# library that opscope::python gives to hosts.
-opscope_python_extension(_native
-  SOURCES src/boundary.cc src/module.cc src/proxies.cc src/recording.cc src/tracebacks.cc
-          src/values.cc
-  DEPENDS $<TARGET_LINKER_FILE:opscope_python>)
-add_dependencies(opscope_module_native opscope_python)
-set_target_properties(opscope_module_native PROPERTIES
-                      BUILD_RPATH $<TARGET_FILE_DIR:opscope_python>)
+add_subdirectory(src)
 if(TARGET opscope_engine)
   add_dependencies(opscope_python_package opscope_engine)
 endif()

@@ -1,0 +1,6 @@
+# Linked by its file, because the target opscope::python also brings what only a host may have:
+# libpython and the wrapping of its functions.
+opscope_python_extension(_native
+  SOURCES boundary.cc module.cc proxies.cc recording.cc tracebacks.cc values.cc
+  DEPENDS $<TARGET_LINKER_FILE:opscope_python>)
+add_dependencies(opscope_module_native opscope_python)
