@@ -27,6 +27,10 @@ inline constexpr std::array<std::string_view, kFileCount> kSuffixes = {
     "metadata",  "source_files", "stack_frames", "graphs", "graph_execution_traces",
     "execution", "regions"};
 
+// In a process's folder, if it had an uncaught error: Failure records, framed like the others.
+inline constexpr std::string_view kFailuresFile = "failures";
+inline constexpr size_t kMaxFailuresBytes = size_t{4} << 20;
+
 // PREFIX.values-N holds tensors' elements.
 inline constexpr std::string_view kValuesSuffix = "values-";
 

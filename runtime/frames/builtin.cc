@@ -62,16 +62,6 @@ bool IsCPython(const Frame& frame) {
                            "Objects/typeobject.c", "Objects/genobject.c", "Objects/descrobject.c"});
 }
 
-bool IsLua(const Frame& frame) {
-  const std::string_view object = BaseName(frame.module);
-  const std::string_view function = frame.function;
-  return StartsWithAny(object, {"liblua5", "liblua.so", "liblua-5"}) ||
-         IsVersionOf(object, "lua") ||
-         StartsWithAny(function, {"luaB_", "luaD_", "luaG_", "luaL_", "luaT_", "luaV_"}) ||
-         IsAnyOf(function, {"lua_callk", "lua_pcallk", "lua_resume", "lua_error"}) ||
-         IsAnyOf(BaseName(frame.file), {"lapi.c", "ldo.c", "lvm.c", "lbaselib.c", "lcorolib.c"});
-}
-
 bool IsBindingPlumbing(const Frame& frame) {
   return StartsWithAny(frame.function,
                        {"pybind11::cpp_function::", "pybind11::detail::", "nanobind::detail::"});
@@ -105,6 +95,17 @@ bool IsInstalledPath(std::string_view path) {
 }
 
 }  // namespace
+
+bool IsLua(const Frame& frame) {
+  const std::string_view object = BaseName(frame.module);
+  const std::string_view function = frame.function;
+  return StartsWithAny(object, {"liblua5", "liblua.so", "liblua-5"}) ||
+         IsVersionOf(object, "lua") ||
+         StartsWithAny(function, {"luaB_", "luaD_", "luaG_", "luaL_", "luaT_", "luaV_"}) ||
+         IsAnyOf(function, {"lua_callk", "lua_pcallk", "lua_resume", "lua_error", "lua_yieldk",
+                            "f_call", "precallC", "auxresume"}) ||
+         IsAnyOf(BaseName(frame.file), {"lapi.c", "ldo.c", "lvm.c", "lbaselib.c", "lcorolib.c"});
+}
 
 bool IsPlumbing(const Frame& frame) {
   if (frame.language == "python") return IsPythonPlumbing(frame);

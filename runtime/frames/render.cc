@@ -43,6 +43,8 @@ std::string Shortened(std::string text) {
 }
 
 std::string RenderFrame(const Frame& frame, const RenderOptions& options) {
+  // Stands for frames that a very deep stack lost.
+  if (frame.language == "opscope") return Aside(format::Printable(frame.function), options);
   std::string text = std::string(options.indent) + Styled(Location(frame), kCyan, options);
   if (!frame.function.empty()) {
     const bool shorten = frame.language.empty() && frame.function.size() > kLongName;
@@ -126,7 +128,6 @@ std::string Render(const FilteredStack& stack, const RenderOptions& options) {
       text += Aside("script frames, whose place among the frames above is not known", options);
     }
     if ((frame->marks & internal::kMarkTailCall) != 0) text += Aside("tail call", options);
-    if ((frame->marks & internal::kMarkCut) != 0) text += Aside("more frames", options);
     text += RenderFrame(*frame, options);
   }
   return text;
@@ -142,7 +143,7 @@ std::string RenderErrors(std::span<const Error> chain, const Rules& rules, Mode 
     hidden += stack.hidden;
     text += stack.shown.empty() ? "No traceback: the error's origin was not seen.\n"
                                 : "Traceback (most recent call last):\n" + Render(stack, options);
-    text += Styled(format::Printable(error->type), kRed, options);
+    if (!error->type.empty()) text += Styled(format::Printable(error->type), kRed, options);
     if (!error->message.empty()) text += ": " + RenderMessage(error->message);
     if (!text.ends_with('\n')) text += '\n';
   }

@@ -92,7 +92,7 @@ std::vector<std::string> LoadSource(const std::string& path) {
 }
 
 void SourceCache::Put(const std::string& name, std::string_view text) {
-  files_[name] = SplitSource(text);
+  if (!files_.contains(name)) files_[name] = SplitSource(text);
 }
 
 std::string SourceCache::LineOf(const Frame& frame) {

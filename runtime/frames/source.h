@@ -24,7 +24,7 @@ std::vector<std::string> LoadSource(const std::string& path);
 // Lines for RenderOptions::source_line; reads each file once.
 class SourceCache {
  public:
-  // For code that has no file of its own.
+  // For code that has no file of its own. The first text of a name counts.
   void Put(const std::string& name, std::string_view text);
   std::string LineOf(const Frame& frame);
 

@@ -14,6 +14,7 @@
 
 #include "opscope/internal/handles.h"
 #include "opscope/internal/recorder.h"
+#include "opscope/internal/tracebacks.h"
 
 namespace opscope::internal {
 
@@ -51,6 +52,9 @@ __attribute__((constructor)) void StartFromEnvironment() {
       const std::string failure = engine->recorder->Start(nullptr);
       if (!failure.empty()) Warn(failure);
     }
+  }
+  if (IsSet("OPSCOPE_DIR") || IsSet("OPSCOPE_TRACEBACK")) {
+    if (const Engine* engine = LoadEngine()) engine->tracebacks->Install();
   }
   errno = saved_errno;
 }

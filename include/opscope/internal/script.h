@@ -33,8 +33,6 @@ enum FrameMark : uint32_t {
   kMarkOwn = 8,         // opscope's own wrapper: never shown.
   kMarkLibrary = 16,    // Part of the language's standard library or of an installed package.
   kMarkUnaligned = 32,  // Its place among the native frames is not known.
-  kMarkCut =
-      64,  // The stack was too deep to keep whole: frames just outside this one are left out.
 };
 
 struct ScriptLocation {

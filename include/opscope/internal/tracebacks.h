@@ -11,6 +11,10 @@
 
 #include "opscope/internal/script.h"
 
+namespace opscope {
+class Traceback;  // <opscope/traceback.h>
+}
+
 namespace opscope::frames {
 struct Error;  // runtime/frames/frame.h
 struct Frame;
@@ -53,6 +57,8 @@ class Tracebacks {
   // The calling thread's merged stack; null if it cannot be had.
   virtual const Stack* CurrentStack() noexcept = 0;
   virtual ThrowSite SiteOf(const std::exception_ptr& exception) noexcept = 0;
+  // The exception, then the one nested in it, and so on, each with the stack of its own throw.
+  virtual std::vector<frames::Error> Describe(const std::exception_ptr& exception) noexcept = 0;
   // `observer` runs whenever a C++ exception whose throw was seen is destroyed, on the thread that
   // does so. For one that a binding translates, that is just after the script's error was set. It
   // must not throw, block or take an interpreter's lock. There is one observer.
@@ -64,6 +70,8 @@ class Tracebacks {
   // lines each, without a heading or the note. Adds the number that it hid to `*hidden`.
   virtual std::string Render(const std::vector<frames::Frame>& frames, TracebackMode mode,
                              bool colour, size_t* hidden) noexcept = 0;
+  // With headings, types, messages and the note, in the mode that is in force and without colour.
+  virtual std::string RenderErrors(const std::vector<frames::Error>& chain) noexcept = 0;
 
   // Puts an error that nothing caught into the recording, if there is one. `chain` is the error,
   // then its cause, and so on, each with its unfiltered frames.
@@ -72,5 +80,8 @@ class Tracebacks {
  protected:
   ~Tracebacks() = default;
 };
+
+// For hooks: the public form of `chain`, which is as for RecordUncaught().
+OPSCOPE_EXPORT Traceback MakeTraceback(std::vector<frames::Error> chain);
 
 }  // namespace opscope::internal

@@ -1,0 +1,66 @@
+// The process's rules and mode, and the way from a captured stack to text or to the recording.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/base/sync.h"
+#include "runtime/frames/render.h"
+#include "runtime/frames/source.h"
+#include "runtime/symbols/symbolizer.h"
+#include "runtime/traceback/tracebacks.h"
+
+namespace opscope::traceback {
+
+// Thread-safe.
+class Presenter {
+ public:
+  // The first call reads the environment.
+  static Presenter& Get();
+  // For the copy of a crashed process: the same settings, but no lock that a lost thread may hold.
+  static Presenter& AfterCrash();
+
+  void SetRecording(Recording* recording) { recording_ = recording; }
+
+  frames::Mode Mode(std::optional<bool> scoped, std::optional<bool> wrapper) const;
+  void SetProcessOption(std::optional<bool> interpreter_traceback) {
+    process_option_ = interpreter_traceback;
+  }
+  static std::optional<bool> SetThreadOption(std::optional<bool> interpreter_traceback);
+
+  void AddRule(const frames::Rule& rule);
+  std::vector<frames::Rule> AddedRules();
+  bool IsInternal(const frames::Frame& frame);
+
+  // Less opscope's own frames and those that only carry out a throw. `stack` may be null.
+  std::vector<frames::Frame> Resolve(const internal::Stack* stack);
+
+  std::string Render(std::span<const frames::Frame> frames, frames::Mode mode, bool colour,
+                     size_t& hidden);
+  // In the mode that is in force. A fatal signal is never filtered.
+  std::string RenderErrors(std::span<const frames::Error> chain, bool colour);
+
+  // `signal` is 0 for an exception.
+  void RecordFailure(std::span<const frames::Error> chain, int signal);
+
+ private:
+  explicit Presenter(base::Mutex& mutex) : mutex_(mutex) {}
+  // Reads files afresh for each report, because they may have been edited.
+  std::function<std::string(const frames::Frame&)> SourceLines() const;
+
+  frames::Mode environment_mode_ = frames::Mode::kFiltered;
+  std::atomic<std::optional<bool>> process_option_{std::nullopt};
+  std::atomic<Recording*> recording_ = nullptr;
+  bool crashed_ = false;
+
+  base::Mutex& mutex_;
+  frames::Rules rules_;
+  symbols::Symbolizer symbolizer_;
+  std::map<std::string, const std::string*> texts_without_file_;
+};
+
+}  // namespace opscope::traceback

@@ -1,0 +1,1 @@
+opscope_unit_test(frames_test SOURCES frames_test.cc DEPENDS opscope_frames)

@@ -1,0 +1,5 @@
+if(NOT TARGET opscope_lua)
+  message(FATAL_ERROR "The tests need Lua 5.4 (Debian: liblua5.4-dev)")
+endif()
+opscope_host(lua_host SOURCES lua_host.cc DEPENDS opscope::lua PkgConfig::lua)
+target_compile_options(lua_host PRIVATE -O0)
