@@ -51,7 +51,7 @@ def test_find_package(prefix, project, runs):
 
 
 @pytest.mark.parametrize(
-    ("part", "name"), [("opscope", "libopscope.so"), ("python", "libopscope_cpython")]
+    ("part", "name"), [("opscope", "libopscope.so"), ("python", "libopscope_python")]
 )
 def test_a_target_stays_linked_in_a_program_that_calls_none_of_it(prefix, project, part, name):
     program = project / f"build/links_{part}"
