@@ -43,6 +43,7 @@ function(opscope_host name)
                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hosts)
   target_compile_options(${name} PRIVATE -g)
   target_link_libraries(${name} PRIVATE opscope::opscope Threads::Threads ${arg_DEPENDS})
+  add_dependencies(${name} opscope_engine)
 endfunction()
 
 # A GoogleTest program, run by ctest.

@@ -30,6 +30,8 @@ inline constexpr std::array<std::string_view, kFileCount> kSuffixes = {
 // In a process's folder, if it had an uncaught error: Failure records, framed like the others.
 inline constexpr std::string_view kFailuresFile = "failures";
 inline constexpr size_t kMaxFailuresBytes = size_t{4} << 20;
+// The same in every process, so that creating a file claims the folder.
+inline constexpr std::string_view kPrefix = "tfdbg_events.opscope";
 
 // PREFIX.values-N holds tensors' elements.
 inline constexpr std::string_view kValuesSuffix = "values-";

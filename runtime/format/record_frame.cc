@@ -83,4 +83,17 @@ void AppendRecord(std::string_view payload, std::string& out) {
   SealRecord(out.data() + start, payload.size());
 }
 
+std::optional<std::string_view> TakeRecord(std::string_view& bytes) {
+  constexpr size_t kFrameBytes = kRecordHeaderBytes + kRecordFooterBytes;
+  if (bytes.size() < kFrameBytes) return std::nullopt;
+  uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), sizeof length);
+  if (length > bytes.size() - kFrameBytes) return std::nullopt;
+  const std::string_view payload = bytes.substr(kRecordHeaderBytes, length);
+  const uint32_t crc = MaskedCrc(payload.data(), length);
+  if (std::memcmp(payload.data() + length, &crc, sizeof crc) != 0) return std::nullopt;
+  bytes.remove_prefix(kFrameBytes + length);
+  return payload;
+}
+
 }  // namespace opscope::format

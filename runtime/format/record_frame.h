@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,8 @@ uint32_t MaskedCrc(const char* data, size_t size);
 char* SealRecord(char* record, size_t payload_bytes);
 
 void AppendRecord(std::string_view payload, std::string& out);
+
+// Removes the first record from `bytes` and returns its payload. Nothing if it is torn or damaged.
+std::optional<std::string_view> TakeRecord(std::string_view& bytes);
 
 }  // namespace opscope::format

@@ -1,6 +1,7 @@
 // A frame at two stages: as captured, which is cheap, and resolved to source, which is not.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -49,7 +50,8 @@ namespace opscope::internal {
 
 struct Stack {
   uint32_t id = 0;
-  std::vector<frames::RawFrame> frames;  // Outermost first, opscope's own included.
+  std::vector<frames::RawFrame> frames;          // Outermost first, opscope's own included.
+  mutable std::atomic<uint32_t> defined_in = 0;  // The latest recording whose journal has it.
 };
 
 }  // namespace opscope::internal

@@ -59,6 +59,11 @@ __attribute__((constructor)) void StartFromEnvironment() {
   errno = saved_errno;
 }
 
+// Runs after the static destructors of whatever links us.
+__attribute__((destructor)) void StopAtExit() {
+  if (const Engine* engine = g_engine.load()) engine->recorder->Stop();
+}
+
 }  // namespace
 
 // No lock of ours: the loader's own makes racing calls agree, and ours could deadlock with it.

@@ -98,6 +98,7 @@ class Recorder {
   // For <opscope/opscope.h>, where they are described. `options` null: from the environment.
   // Returns the cause of a failure, or an empty string.
   virtual std::string Start(const Options* options) noexcept = 0;
+  virtual std::string Validate(const Options& options) noexcept = 0;  // Without starting.
   virtual void Stop() noexcept = 0;
   virtual void Flush() noexcept = 0;
   virtual void SetMetadata(std::string_view key, const MetadataValue& value) noexcept = 0;

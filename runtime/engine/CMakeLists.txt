@@ -1,0 +1,13 @@
+opscope_part(session
+  SOURCES config.cc definer.cc graphs.cc names.cc run_folder.cc session.cc sessions.cc
+          thread_recorder.cc value_store.cc
+  DEPENDS opscope_launch opscope_lineage opscope_stack opscope_tensor opscope_traceback opscope_writer
+          PkgConfig::re2)
+
+add_library(opscope_engine SHARED recorder.cc)
+# libunwind defines _Unwind_* too, and exceptions abort if they reach its versions: libgcc is first.
+target_link_libraries(opscope_engine PRIVATE -Wl,--no-as-needed gcc_s -Wl,--as-needed opscope_session)
+target_link_options(opscope_engine PRIVATE LINKER:-z,nodelete,--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(opscope_engine PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+opscope_install(opscope_engine)

@@ -1,0 +1,47 @@
+// Settings, from Options and the environment.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "opscope/dtype.h"
+#include "opscope/options.h"
+#include "runtime/writer/events.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace opscope::engine {
+
+struct Config {
+  std::filesystem::path dir;  // Absolute, or empty.
+  std::string run;            // Empty if the user gave no name.
+  writer::TensorDebugMode mode = writer::kFullHealth;
+  std::string ops;
+  std::shared_ptr<const re2::RE2> ops_pattern;
+  std::string dtypes;
+  std::bitset<256> summarised;  // By DType; takes the mode into account.
+  bool sources = true;
+  uint64_t keep = 0;
+  uint64_t max_size = uint64_t{1} << 30;
+
+  bool Wants(std::string_view op_type) const;
+  bool Summarises(DType dtype) const { return summarised[static_cast<uint8_t>(dtype)]; }
+};
+
+// A bad value is replaced by the default, and described in one of these.
+struct Complaints {
+  std::vector<std::string> options;
+  std::vector<std::string> environment;
+};
+
+Config ReadConfig(const Options& options, Complaints& complaints);
+
+}  // namespace opscope::engine

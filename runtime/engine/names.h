@@ -1,0 +1,63 @@
+// Op types, labels and regions, interned for the life of the process.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace opscope::internal {
+
+struct Name {
+  uint32_t id;
+  std::string text;
+  mutable std::atomic<uint32_t> defined_in = 0;  // The latest recording whose journal has it.
+  mutable std::atomic<uint32_t> wanted_in = 0;   // A recording's epoch, doubled, plus 1 if wanted.
+};
+
+struct RegionPath {
+  uint32_t id;
+  const RegionPath* parent;
+  const Name* name;
+  mutable std::atomic<uint32_t> defined_in = 0;
+};
+
+}  // namespace opscope::internal
+
+namespace opscope::engine {
+
+// A program that makes names up as it goes must not fill memory and disk. Past these limits, names
+// are cut short or become OverflowName(), and regions count as their parent.
+inline constexpr size_t kMaxNameBytes = 1024;
+inline constexpr size_t kMaxNames = size_t{1} << 16;
+inline constexpr size_t kMaxRegionPaths = size_t{1} << 16;
+
+const internal::Name* OverflowName();
+
+// One thread's view of the tables, which takes no lock for what the thread has seen before.
+class NameCache {
+ public:
+  const internal::Name* Intern(std::string_view text) {
+    // Most names are literals, so their address finds them.
+    const internal::Name*& guess = by_address_[reinterpret_cast<uintptr_t>(text.data()) % kGuesses];
+    if (guess == nullptr || guess->text != text) guess = Find(text);
+    return guess;
+  }
+
+  // Null past the limit.
+  const internal::RegionPath* Child(const internal::RegionPath* parent, const internal::Name* name);
+
+ private:
+  static constexpr size_t kGuesses = 256;
+
+  const internal::Name* Find(std::string_view text);
+
+  std::array<const internal::Name*, kGuesses> by_address_{};
+  absl::flat_hash_map<absl::string_view, const internal::Name*> by_text_;
+  absl::flat_hash_map<uint64_t, const internal::RegionPath*> paths_;
+};
+
+}  // namespace opscope::engine

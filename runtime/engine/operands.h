@@ -1,0 +1,89 @@
+// What the recording thread works out about a tensor, short of reading all of it.
+#pragma once
+
+#include <cstring>
+#include <numeric>
+
+#include "opscope/internal/recorder.h"
+#include "runtime/format/dtypes.h"
+#include "runtime/lineage/lineage.h"
+#include "runtime/lineage/tensor_ids.h"
+
+namespace opscope::engine {
+
+inline uint64_t ElementCount(const internal::View& view) {
+  uint64_t count = 1;
+  for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];
+  return count;
+}
+
+inline uint64_t Mix(uint64_t a, uint64_t b) {
+  const auto product =
+      static_cast<unsigned __int128>(a ^ 0x9E3779B97F4A7C15) * (b ^ 0xD1B54A32D192ED03);
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+inline uint64_t LeadingBits(const char* element, int bytes) {
+  const auto load = [&](auto bits) {
+    std::memcpy(&bits, element, sizeof bits);
+    return uint64_t{bits};
+  };
+  if (bytes == 4) return load(uint32_t{});
+  return bytes > 4 ? load(uint64_t{}) : (bytes == 2 ? load(uint16_t{}) : load(uint8_t{}));
+}
+
+// The same for a tensor and its transposes and reshapes. Its ends tell it from a later tensor in
+// the same memory, and are read only if `readable`.
+inline lineage::TensorKey KeyOf(const internal::View& view, bool readable) {
+  uint64_t count = 1;
+  int64_t last = 0;
+  for (int axis = 0; axis < view.rank; ++axis) {
+    count *= view.shape[axis];
+    last += (view.shape[axis] - 1) * view.byte_strides[axis];
+  }
+  const auto* data = static_cast<const char*>(view.data);
+  const uint64_t layout = (count << 8 | static_cast<uint8_t>(view.dtype)) + (uint64_t(last) << 32);
+  lineage::TensorKey key = {Mix(reinterpret_cast<uintptr_t>(data), layout), 0};
+  if (readable && count != 0) {
+    const int bytes = internal::ElementBytes(view.dtype);
+    key.content = Mix(LeadingBits(data, bytes), LeadingBits(data + last, bytes)) >> 32 | 1;
+  }
+  return key;
+}
+
+// Fills in what only lineage needs.
+inline void Locate(lineage::Value& value) {
+  const internal::View& view = *value.view;
+  value.floating = format::IsFloating(view.dtype);
+  if (value.extent.end != 0) return;
+  const uint64_t count = ElementCount(view);
+  if (view.data == nullptr || value.by_value || count == 0) return;
+  const int bytes = internal::ElementBytes(view.dtype);
+  const auto first = reinterpret_cast<uintptr_t>(view.data);
+  value.extent = {first, first + bytes};
+  for (int axis = 0; axis < view.rank; ++axis) {
+    const int64_t reach = (view.shape[axis] - 1) * view.byte_strides[axis];
+    (reach < 0 ? value.extent.begin : value.extent.end) += reach;
+  }
+  value.dense = value.extent.end - value.extent.begin == count * bytes;
+}
+
+// Whether the two may have an element in common. Columns of one matrix, or fields of one array of
+// structures, overlap in extent alone.
+inline bool ShareMemory(const lineage::Value& a, const lineage::Value& b) {
+  if (a.extent.begin >= b.extent.end || b.extent.begin >= a.extent.end) return false;
+  int64_t period = 0;
+  for (const internal::View* view : {a.view, b.view}) {
+    for (int axis = 0; axis < view->rank; ++axis) {
+      if (view->shape[axis] > 1) period = std::gcd(period, view->byte_strides[axis]);
+    }
+  }
+  if (period == 0) return true;
+  const int64_t distance =
+      static_cast<const char*>(b.view->data) - static_cast<const char*>(a.view->data);
+  const int64_t phase = (distance % period + period) % period;
+  return phase < internal::ElementBytes(a.view->dtype) ||
+         period - phase < internal::ElementBytes(b.view->dtype);
+}
+
+}  // namespace opscope::engine

@@ -1,0 +1,290 @@
+// The engine's entry points. They see to it that nothing of ours shows in the host: no exception,
+// no errno, no floating-point flag.
+#include "opscope/internal/recorder.h"
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <cfenv>
+
+#include "opscope/internal/engine.h"
+#include "opscope/internal/listener.h"
+#include "runtime/base/per_thread.h"
+#include "runtime/engine/sessions.h"
+#include "runtime/engine/thread_recorder.h"
+#include "runtime/stack/capture.h"
+#include "runtime/tensor/summary.h"
+#include "runtime/traceback/tracebacks.h"
+
+namespace opscope::engine {
+namespace {
+
+using namespace internal;  // NOLINT(google-build-using-namespace): this implements it.
+
+// For rare work that calls into libraries, which may do anything.
+template <typename Result, typename Work>
+__attribute__((noinline)) Result Shielded(Result on_failure, const Work& work) noexcept {
+  const int saved_errno = errno;
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  fenv_t environment;
+  feholdexcept(&environment);
+  Result result = std::move(on_failure);
+  try {
+    result = work();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): `on_failure` says so.
+  }
+  fesetenv(&environment);
+  pthread_setcancelstate(cancel_state, nullptr);
+  errno = saved_errno;
+  return result;
+}
+
+template <typename Work>
+void WithSession(const Work& work) noexcept {
+  Shielded(false, [&] {
+    if (const std::shared_ptr<Session> session = CurrentSession()) work(*session);
+    return true;
+  });
+}
+
+// Runs `work` as the thread's only call into the engine.
+template <typename Result, typename Work>
+__attribute__((always_inline)) inline Result OnThread(Result on_failure,
+                                                      const Work& work) noexcept {
+  int& error = errno;
+  const int saved_errno = error;
+  Result result = on_failure;
+  ThreadRecorder* thread = base::PerThread<ThreadRecorder>::Get();
+  if (thread != nullptr && !thread->busy) {
+    thread->busy = true;
+    try {
+      result = work(*thread);
+    } catch (const std::exception&) {
+      if (thread->epoch() != 0) thread->session().CountDropped();
+    }
+    thread->busy = false;
+  }
+  error = saved_errno;
+  return result;
+}
+
+inline bool Attached(ThreadRecorder& thread) {
+  if (__builtin_expect(thread.epoch() == g_epoch.load(std::memory_order_relaxed), 1)) return true;
+  return Shielded(false, [&] {
+    thread.Detach();
+    std::shared_ptr<Session> session = OpenSession();
+    if (session == nullptr) return false;
+    traceback::PrepareThread();
+    thread.Attach(std::move(session));
+    return true;
+  });
+}
+
+inline bool IsWanted(const Session& session, const Name& type) {
+  if (session.config().ops_pattern == nullptr) return true;
+  uint32_t verdict = type.wanted_in.load(std::memory_order_relaxed);
+  if (verdict / 2 != session.epoch()) {
+    verdict = session.epoch() * 2 + Shielded(1, [&] { return session.config().Wants(type.text); });
+    type.wanted_in.store(verdict, std::memory_order_relaxed);
+  }
+  return verdict % 2 == 1;
+}
+
+// After a failure an op is only counted, which costs the host next to nothing.
+inline bool Accepts(ThreadRecorder& thread, const Name& type) {
+  if (!Attached(thread) || !IsWanted(thread.session(), type)) return false;
+  if (!thread.session().failed()) return true;
+  thread.session().CountDropped();
+  return false;
+}
+
+Summary SummaryOf(const View& view) {
+  return view.data != nullptr && view.dtype != DType::kUnknown ? tensor::Summarise(view)
+                                                               : Summary();
+}
+
+class EngineRecorder final : public Recorder {
+ public:
+  const Name* Intern(std::string_view text) noexcept override {
+    return OnThread<const Name*>(nullptr,
+                                 [&](ThreadRecorder& thread) { return thread.names.Intern(text); });
+  }
+
+  const Stack* CaptureStack(StackKind kind) noexcept override { return stack::Capture(kind); }
+
+  bool Wants(const Name* type) noexcept override {
+    return type != nullptr && OnThread(false, [&](ThreadRecorder& thread) {
+             return Attached(thread) && IsWanted(thread.session(), *type);
+           });
+  }
+
+  bool Summarises(DType dtype) noexcept override {
+    return OnThread(false, [&](ThreadRecorder& thread) {
+      return Attached(thread) && thread.session().config().Summarises(dtype);
+    });
+  }
+
+  uint64_t Now() noexcept override { return base::Ticks(); }
+
+  Summary Summarise(const View& view) noexcept override { return SummaryOf(view); }
+
+  bool Commit(const OpCall& call) noexcept override {
+    return call.type == nullptr || OnThread(true, [&](ThreadRecorder& thread) {
+             return !Accepts(thread, *call.type) || thread.Commit(call, call.inputs, call.outputs);
+           });
+  }
+
+  bool Tainted(Extent extent) noexcept override {
+    return IsRecording() && OnThread(false, [&](ThreadRecorder& thread) {
+             return Attached(thread) && thread.session().lineage().Tainted(extent);
+           });
+  }
+
+  void Forget(Extent extent) noexcept override {
+    if (!IsRecording()) return;
+    OnThread(false, [&](ThreadRecorder& thread) {
+      if (thread.epoch() == g_epoch) {
+        thread.session().lineage().Forget(extent);
+      } else if (const std::shared_ptr<Session> session = CurrentSession()) {
+        session->lineage().Forget(extent);  // This is no event, and must not make a folder.
+      }
+      return true;
+    });
+  }
+
+  void SetStep(int64_t step) noexcept override {
+    if (const std::shared_ptr<Session> session = CurrentSession()) session->step = step;
+  }
+
+  void Note(std::string_view text) noexcept override {
+    WithSession([&](Session& session) { session.Note(text); });
+  }
+
+  std::string Start(const Options* options) noexcept override {
+    return Shielded<std::string>("out of memory", [&] { return StartSession(options); });
+  }
+
+  std::string Validate(const Options& options) noexcept override {
+    return Shielded<std::string>("out of memory", [&] { return engine::Validate(options); });
+  }
+
+  void Stop() noexcept override {
+    Shielded(false, [] {
+      StopSession();
+      return true;
+    });
+  }
+
+  void Flush() noexcept override {
+    NotifyFlushing();
+    WithSession([](Session& session) { session.Flush(); });
+  }
+
+  void SetMetadata(std::string_view key, const MetadataValue& value) noexcept override {
+    OnThread(false, [&](ThreadRecorder& thread) {
+      if (Attached(thread)) thread.session().SetMetadata(key, value);
+      return true;
+    });
+  }
+
+  void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept override {
+    OnThread(
+        false, [&](ThreadRecorder & thread) __attribute__((always_inline)) {
+          const Name* name = thread.names.Intern(type);
+          return Accepts(thread, *name) &&
+                 thread.Commit(
+                     {.type = name, .stack = stack::Capture(), .flags = kOpInputsMayBeMissing},
+                     inputs, outputs);
+        });
+  }
+
+  bool Check(std::string_view label, const Operand& value) noexcept override {
+    enum Answer { kUnasked, kFinite, kNotFinite };
+    const Answer answer = OnThread(kUnasked, [&](ThreadRecorder& thread) {
+      if (!Attached(thread)) return kUnasked;
+      const OpCall call = {.type = thread.names.Intern("Check"),
+                           .stack = stack::Capture(),
+                           .label = thread.names.Intern(label),
+                           .flags = kOpIdentity};
+      return thread.Check(call, value) ? kFinite : kNotFinite;
+    });
+    if (answer != kUnasked) return answer == kFinite;
+    return (value.summary != nullptr ? *value.summary : SummaryOf(*value.view)).finite();
+  }
+
+  OpenOp* BeginOp(std::string_view type, const GraphDefinition* graph,
+                  Tensors inputs) noexcept override {
+    return OnThread<OpenOp*>(nullptr, [&](ThreadRecorder& thread) -> OpenOp* {
+      const Name* name = graph != nullptr ? graph->name : thread.names.Intern(type);
+      if (!Accepts(thread, *name)) return nullptr;
+      return thread.Begin({.type = name, .stack = stack::Capture(), .flags = kOpInputsMayBeMissing},
+                          graph, inputs);
+    });
+  }
+
+  void FinishOp(OpenOp* open, Tensors outputs) noexcept override {
+    const uint64_t end_ticks = base::Ticks();
+    std::unique_ptr<OpenOp> op(open);
+    OnThread(false, [&](ThreadRecorder& thread) {
+      if (op->graph != nullptr) thread.LeaveGraph(*op);
+      // An op that began in another recording, or in the parent of a fork, is not this one's.
+      if (op->epoch == g_epoch && Attached(thread))
+        thread.Finish(std::move(op), outputs, end_ticks);
+      return true;
+    });
+  }
+
+  OpenRegion BeginRegion(std::string_view name) noexcept override {
+    const auto* path = OnThread<const RegionPath*>(nullptr, [&](ThreadRecorder& thread) {
+      return Attached(thread) ? thread.EnterRegion(name) : nullptr;
+    });
+    return {path, base::Ticks()};
+  }
+
+  void EndRegion(const OpenRegion& region) noexcept override {
+    if (region.path == nullptr) return;
+    const uint64_t end_ticks = base::Ticks();
+    OnThread(false, [&](ThreadRecorder& thread) {
+      thread.LeaveRegion(*region.path);
+      // A region that ends in a forked child or a later recording must not open one by itself.
+      if (thread.epoch() == g_epoch) thread.AppendRegion(region, end_ticks);
+      return true;
+    });
+  }
+
+  GraphDefinition* DefineGraph(std::string_view name,
+                               const GraphDefinition* outer) noexcept override {
+    return OnThread<GraphDefinition*>(nullptr, [&](ThreadRecorder& thread) {
+      GraphDefinition* graph = NewGraph(thread.names.Intern(name), outer);
+      if (Attached(thread)) thread.session().Define(graph);
+      return graph;
+    });
+  }
+
+  NodeDefinition* DefineNode(GraphDefinition* graph, std::string_view type, std::string_view name,
+                             List<NodeOutput> inputs, int output_count) noexcept override {
+    return OnThread<NodeDefinition*>(nullptr, [&](ThreadRecorder& thread) {
+      NodeDefinition* node =
+          NewNode(*graph, thread.names.Intern(type), name, inputs, output_count, stack::Capture());
+      if (Attached(thread)) thread.session().Define(node);
+      return node;
+    });
+  }
+
+  void Trace(NodeDefinition* node, Tensors outputs) noexcept override {
+    OnThread(false, [&](ThreadRecorder& thread) {
+      if (Accepts(thread, *node->type)) thread.Trace(*node, outputs);
+      return true;
+    });
+  }
+};
+
+}  // namespace
+}  // namespace opscope::engine
+
+extern "C" OPSCOPE_EXPORT const opscope::internal::Engine* opscope_engine() {
+  static constinit opscope::engine::EngineRecorder recorder;
+  static const opscope::internal::Engine kEngine = {&recorder, &opscope::traceback::Instance()};
+  return &kEngine;
+}

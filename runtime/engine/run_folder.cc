@@ -1,0 +1,50 @@
+#include "runtime/engine/run_folder.h"
+
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "runtime/base/clock.h"
+
+namespace opscope::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<ProcessFolder> Claim(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  // Something else in its place must not be taken for another process's claim.
+  if (error)
+    return base::FileError(error.value() == EEXIST ? ENOTDIR : error.value(), "create", path);
+  absl::StatusOr<writer::FileSet> files = writer::FileSet::Claim(path);
+  OPSCOPE_TRY(files.status());
+  return ProcessFolder{path, *std::move(files)};
+}
+
+}  // namespace
+
+absl::StatusOr<ProcessFolder> ClaimFolder(const fs::path& run, const Claimant& who) {
+  absl::StatusOr<ProcessFolder> folder = absl::AlreadyExistsError("");
+  if (!who.rank || !who.forked) {
+    folder = Claim(who.rank.value_or(0) == 0 ? run : run / absl::StrCat("rank-", *who.rank));
+  }
+  // A pid repeats after exec(), in a later launch and on other machines.
+  for (int attempt = 1; absl::IsAlreadyExists(folder.status()); ++attempt) {
+    folder =
+        Claim(run / absl::StrCat("pid-", who.pid, attempt > 1 ? absl::StrCat("-", attempt) : ""));
+  }
+  return folder;
+}
+
+void MarkLatest(const fs::path& run) {
+  const fs::path latest = run.parent_path() / "latest";
+  std::error_code error;
+  const fs::file_status present = fs::symlink_status(latest, error);
+  if (fs::exists(present) && !fs::is_symlink(present)) return;  // The user's own.
+  const fs::path fresh = run.parent_path() / absl::StrCat(".latest-", getpid(), "-", base::Ticks());
+  fs::create_directory_symlink(run.filename(), fresh, error);
+  if (!error) fs::rename(fresh, latest, error);
+  if (error) fs::remove(fresh, error);
+}
+
+}  // namespace opscope::engine

@@ -1,0 +1,333 @@
+#include "runtime/engine/session.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "opscope/internal/engine.h"
+#include "runtime/format/text.h"
+#include "runtime/frames/render.h"
+#include "runtime/frames/rules.h"
+#include "runtime/journal/definitions.h"
+#include "runtime/launch/launch.h"
+#include "runtime/traceback/tracebacks.h"
+
+namespace opscope::engine {
+namespace {
+
+constexpr size_t kMaxNotes = 100;
+constexpr size_t kMaxTextBytes = size_t{64} << 10;  // Of a metadata value or a note.
+
+// How OPSCOPE_MAX_SIZE is shared out.
+struct Budget {
+  explicit Budget(const Config& config)
+      : ring_bytes(std::clamp<uint64_t>(std::bit_floor(config.max_size / 64),
+                                        journal::kMinRingCapacity, uint64_t{1} << 20)),
+        rings(std::min<uint64_t>(config.max_size / 8 / ring_bytes, 1024)),
+        values(config.mode == writer::kFullTensor ? config.max_size / 2 : 0),
+        file_set(config.max_size - rings * ring_bytes - values - config.max_size / 32),
+        sources(config.sources ? file_set / 4 : 0),
+        metadata(file_set / 64) {}
+
+  uint64_t ring_bytes;
+  uint64_t rings;
+  uint64_t values;
+  uint64_t file_set;
+  uint64_t sources;
+  uint64_t metadata;
+};
+
+void Warn(const std::string& message) { internal::Warn(format::Printable(message)); }
+
+std::vector<std::string> CommandLine() {
+  std::string words = base::File::ReadWhole("/proc/self/cmdline").value_or("");
+  words.resize(std::min(words.size(), kMaxTextBytes));
+  if (words.ends_with('\0')) words.pop_back();
+  return absl::StrSplit(words, '\0');
+}
+
+std::string SinkName(internal::Sink sink, const internal::Name* label) {
+  const std::string name = label != nullptr ? " \"" + label->text + "\"" : "";
+  switch (sink) {
+    case internal::Sink::kCheck:
+      return "the check" + name;
+    case internal::Sink::kLoss:
+      return "the loss";
+    case internal::Sink::kParameter:
+      return (name.empty() ? "a parameter" : "the parameter") + name;
+    case internal::Sink::kOptimizerState:
+      return "the optimizer's state";
+    default:
+      return (name.empty() ? "a buffer" : "the buffer") + name;
+  }
+}
+
+}  // namespace
+
+Session::Session(Config config, std::string run, uint32_t epoch, bool forked)
+    : config_(std::move(config)),
+      run_(std::move(run)),
+      epoch_(epoch),
+      forked_(forked),
+      pid_(getpid()) {}
+
+absl::StatusOr<ProcessFolder> Session::Claim(std::string& first_record) {
+  // Read this late because a script may set its own rank.
+  const launch::Rank rank = launch::RankFromEnvironment();
+  const writer::Process process = {.run = run_,
+                                   .host = journal::HostName(),
+                                   .pid = pid_,
+                                   .rank = rank.rank,
+                                   .job_size = rank.job_size,
+                                   .command = CommandLine(),
+                                   .mode = config_.mode,
+                                   .ops = config_.ops,
+                                   .dtypes = config_.dtypes,
+                                   .keep = config_.keep,
+                                   .max_size = config_.max_size,
+                                   .sources = config_.sources};
+  format::AppendRecord(writer::StartEvent(clock_.first_wall_ns, process), first_record);
+  const std::filesystem::path run = config_.dir / run_;
+  std::error_code ignored;
+  const bool is_new = !std::filesystem::exists(run, ignored);
+  absl::StatusOr<ProcessFolder> folder = ClaimFolder(run, {pid_, rank.rank, forked_});
+  // A late worker of an older run must not take the link back.
+  if (folder.ok() && (is_new || (!config_.run.empty() && !forked_))) MarkLatest(run);
+  return folder;
+}
+
+absl::Status Session::Create() {
+  const Budget budget(config_);
+  std::string first_record;
+  absl::StatusOr<ProcessFolder> folder = Claim(first_record);
+  OPSCOPE_TRY(folder.status());
+  folder_ = folder->path;
+
+  journal::Checkpoint first = {.clock = clock_};
+  first.sizes[format::kMetadata] = first_record.size();
+  absl::StatusOr<std::unique_ptr<journal::Journal>> journal =
+      journal::Journal::Create(folder_, first);
+  OPSCOPE_TRY(journal.status());
+  journal_ = *std::move(journal);
+  std::string definitions;
+  journal::AppendDefinition(journal::Settings{journal::HostName(), config_.mode, budget.sources},
+                            definitions);
+  for (const frames::Rule& rule : traceback::AddedRules()) {
+    definer_.AddEvent(format::kMetadata, writer::FrameRuleEvent(rule.pattern, rule.keep));
+  }
+  OPSCOPE_TRY(journal_->AppendDefinitions(definitions + definer_.Take()));
+  OPSCOPE_TRY(folder->files.Publish(first_record));
+
+  values_ = std::make_unique<ValueStore>(folder_, budget.values);
+  writer_ = std::make_unique<writer::WriterThread>(
+      *journal_, std::move(folder->files),
+      writer::WriterThread::Limits{config_.keep, budget.file_set}, static_cast<Client&>(*this));
+  OPSCOPE_TRY(writer_->Start(shared_from_this()));
+  if (!journal_->durability().ok()) {
+    Warn(absl::StrCat("if this process is killed, its last ops will be lost: ",
+                      journal_->durability().message()));
+  }
+  return absl::OkStatus();
+}
+
+bool Session::Open() {
+  if (state_ != State::kPlanned) return state_ == State::kOpen;
+  const base::Lock lock(mutex_);
+  if (state_ == State::kPlanned) {
+    const absl::Status status = Create();
+    if (!status.ok()) {
+      Warn(absl::StrCat("not recording: ", status.message()));
+      if (journal_ != nullptr) journal_->Remove();
+      failed_ = true;
+    }
+    state_ = status.ok() ? State::kOpen : State::kClosed;
+  }
+  return state_ == State::kOpen;
+}
+
+void Session::Fail(const absl::Status& cause) {
+  if (failed_.exchange(true)) return;
+  journal_->SetLossCause(std::string(cause.message()));
+  Warn(absl::StrCat("recording has stopped, and the program runs on: ", cause.message()));
+}
+
+void Session::ReportStall() {
+  if (failed() || state_ != State::kOpen || stall_reported_.exchange(true)) return;
+  const std::string cause = "writing to " + folder_.string() + " has stalled";
+  journal_->SetLossCause(cause);
+  Warn(cause + "; until it goes on, ops are counted but not recorded");
+}
+
+Lane* Session::AcquireLane() {
+  const base::Lock lock(mutex_);
+  if (!free_lanes_.empty()) {
+    Lane* lane = free_lanes_.back();
+    free_lanes_.pop_back();
+    return lane;
+  }
+  if (!lanes_.empty() && lanes_.back()->shared) return lanes_.back().get();
+  if (failed() || state_ != State::kOpen) return nullptr;
+  const Budget budget(config_);
+  const absl::StatusOr<journal::Ring*> ring = journal_->AddRing(budget.ring_bytes);
+  if (!ring.ok()) {
+    Fail(ring.status());
+    return nullptr;
+  }
+  free_lanes_.reserve(budget.rings);  // So that a thread's end cannot fail.
+  const bool last = lanes_.size() + 1 == budget.rings;
+  return lanes_.emplace_back(new Lane{journal::RingWriter(**ring), last}).get();
+}
+
+void Session::ReleaseLane(Lane* lane) {
+  if (state_ == State::kAbandoned || lane->shared) return;
+  const base::Lock lock(mutex_);
+  free_lanes_.push_back(lane);
+}
+
+bool Session::MakeRoom(Lane& lane, size_t bytes) {
+  if (lane.ring.used()) writer_->Wake();
+  if (writer_->Await([&] { return lane.ring.Advance(bytes); })) return true;
+  ReportStall();
+  return false;
+}
+
+void Session::WriteDefinitions() {
+  const std::string definitions = definer_.Take();
+  if (failed()) return;
+  const absl::Status status = journal_->AppendDefinitions(definitions);
+  if (!status.ok()) Fail(status);
+}
+
+void Session::WithDefiner(absl::FunctionRef<void(Definer&)> use) {
+  const base::Lock lock(mutex_);
+  if (state_ > State::kOpen) return;
+  use(definer_);
+  if (state_ == State::kOpen) WriteDefinitions();
+}
+
+void Session::Note(std::string_view whole) {
+  const std::string_view text = whole.substr(0, kMaxTextBytes);
+  WithDefiner([&](Definer& definer) {
+    if (notes_.size() >= kMaxNotes || notes_.contains(text)) return;
+    notes_.emplace(text);
+    definer.AddEvent(format::kMetadata, writer::NoteEvent(text));
+  });
+}
+
+void Session::AddRule(std::string_view pattern, bool keep) {
+  WithDefiner([&](Definer& definer) {
+    if (state_ == State::kOpen)
+      definer.AddEvent(format::kMetadata, writer::FrameRuleEvent(pattern, keep));
+  });
+}
+
+// A key that is set at every step must not fill the recording: past a budget, only its last value
+// is written, at the end.
+void Session::SetMetadata(std::string_view key, const internal::MetadataValue& given) {
+  internal::MetadataValue value = given;
+  value.text = value.text.substr(0, kMaxTextBytes);
+  key = key.substr(0, kMaxNameBytes);
+  std::string event = writer::MetadataEvent(key, value);
+  bool refused = false;
+  WithDefiner([&](Definer& definer) {
+    const bool within_budget = metadata_bytes_ < Budget(config_).metadata;
+    const auto known = metadata_.find(key);
+    refused = known == metadata_.end() && !within_budget && metadata_.size() >= kMaxNotes;
+    if (refused || (known != metadata_.end() && known->second.event == event)) return;
+    if (within_budget) {
+      metadata_bytes_ += event.size() + format::kRecordHeaderBytes + format::kRecordFooterBytes;
+      definer.AddEvent(format::kMetadata, event);
+    }
+    metadata_[std::string(key)] = {std::move(event), within_budget};
+  });
+  if (refused) Note("Some metadata keys were left out, to stay under OPSCOPE_MAX_SIZE.");
+}
+
+void Session::WriteDeferredMetadata() {
+  WithDefiner([&](Definer& definer) {
+    for (auto& [key, entry] : metadata_) {
+      if (!std::exchange(entry.written, true)) definer.AddEvent(format::kMetadata, entry.event);
+    }
+  });
+}
+
+std::optional<journal::StoredValues> Session::StoreValues(const internal::View& view,
+                                                          uint64_t elements) {
+  const absl::StatusOr<journal::StoredValues> stored = values_->Store(view, elements);
+  if (stored.ok()) return *stored;
+  if (absl::IsOutOfRange(stored.status())) {
+    Note("The values of tensors larger than half of OPSCOPE_MAX_SIZE were left out.");
+  } else {
+    Fail(stored.status());
+  }
+  return std::nullopt;
+}
+
+void Session::AnnounceFault(const lineage::Origin& origin, const lineage::Value& symptom,
+                            const internal::Name* label) {
+  const bool outside = origin.birth == lineage::Birth::kOutside;
+  const std::string what = absl::StrCat(symptom.summary.nan > 0 ? "a NaN" : "an infinity",
+                                        " has reached ", SinkName(symptom.sink, label),
+                                        outside ? ". It entered at " : ". It was born in ",
+                                        origin.type != nullptr ? origin.type->text : "an op");
+  writer_->WithStack(Define(origin.stack), [this, what](const std::vector<frames::Frame>& stack) {
+    frames::Rules rules;
+    for (frames::Rule& rule : traceback::AddedRules()) rules.Add(std::move(rule));
+    const frames::Frame* line = rules.InnermostUsersOwn(stack);
+    Warn(absl::StrCat(what, line != nullptr ? ", " + frames::Location(*line) : "",
+                      ". For the full story: opscope why ", (config_.dir / run_).string()));
+  });
+  Flush();  // The host may well abort next.
+}
+
+void Session::Flush() {
+  if (state_ == State::kOpen && !writer_->Flush()) ReportStall();
+}
+
+void Session::Close() {
+  // With a lock of ours held by the code that a signal interrupted, the journal has to do.
+  if (!base::Mutex::AnyHeldByThisThread()) {
+    WriteDeferredMetadata();
+    {
+      const base::Lock lock(mutex_);
+      if (state_.exchange(State::kClosed) != State::kOpen) return;
+    }
+    const bool finished = writer_->Finish();
+    if (!finished && !failed()) {
+      Warn("writing has stalled; complete the recording with: opscope recover " + folder_.string());
+    }
+    if (finished) return;
+  }
+  if (journal_ == nullptr) return;
+  journal_->control().exited = 1;
+  if (failed()) journal_->CloseFiles();
+}
+
+std::string Session::FolderForFailure(bool crashed) {
+  if (state_ == State::kOpen || (!crashed && Open())) return folder_.string();
+  if (state_ != State::kPlanned) return {};
+  std::string first_record;
+  absl::StatusOr<ProcessFolder> folder = Claim(first_record);
+  return folder.ok() && folder->files.Publish(first_record).ok() ? folder->path.string() : "";
+}
+
+void Session::Abandon() {
+  if (state_.exchange(State::kAbandoned) != State::kOpen) return;
+  failed_ = true;
+  journal_->CloseFiles();
+  writer_->CloseFiles();
+  values_->CloseFiles();
+}
+
+std::vector<writer::Pin> Session::Pins() {
+  std::vector<writer::Pin> pins;
+  for (const lineage::Suspect& suspect : lineage_.Suspects()) {
+    pins.push_back({suspect.op, suspect.origin_stack != nullptr ? suspect.origin_stack->id : 0});
+  }
+  return pins;
+}
+
+}  // namespace opscope::engine

@@ -1,0 +1,124 @@
+// One recording by one process: its folder, journal and writer.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "runtime/engine/config.h"
+#include "runtime/engine/definer.h"
+#include "runtime/engine/run_folder.h"
+#include "runtime/engine/value_store.h"
+#include "runtime/journal/journal.h"
+#include "runtime/lineage/lineage.h"
+#include "runtime/writer/writer_thread.h"
+
+namespace opscope::engine {
+
+// A ring, lent to one thread. When the size cap allows no more rings, threads share one.
+struct Lane {
+  journal::RingWriter ring;
+  bool shared;
+  base::Mutex mutex;  // Only if shared.
+};
+
+// Thread-safe. Its own failure is reported once; after that, ops are only counted.
+class Session final : public std::enable_shared_from_this<Session>, writer::WriterThread::Client {
+ public:
+  // Touches no file yet.
+  Session(Config config, std::string run, uint32_t epoch, bool forked);
+
+  const Config& config() const { return config_; }
+  const std::string& run() const { return run_; }
+  uint32_t epoch() const { return epoch_; }  // Different for each session of the process.
+  lineage::Lineage& lineage() { return lineage_; }
+  std::atomic<int64_t> step = 0;
+
+  // Makes the folder and starts the writer, at the first call. False if there is no recording.
+  bool Open();
+  bool failed() const { return failed_.load(std::memory_order_relaxed); }
+
+  // The rest needs a successful Open().
+  uint32_t NewThreadNumber() { return ++thread_count_; }
+  Lane* AcquireLane();  // Null after a failure.
+  void ReleaseLane(Lane* lane);
+  // Waits until the lane has room. False if the writer has failed or stalled.
+  bool MakeRoom(Lane& lane, size_t bytes);
+  void CountDropped() { journal_->control().ops_dropped.fetch_add(1, std::memory_order_relaxed); }
+
+  // The id under which the journal has `thing`; 0 for null.
+  template <typename T>
+  uint32_t Define(const T* thing) {
+    if (thing == nullptr) return 0;
+    // Pairs with the release below: the definition is in the journal before our record is.
+    if (__builtin_expect(thing->defined_in.load(std::memory_order_acquire) != epoch_, 0)) {
+      WithDefiner([&](Definer& definer) { definer.Add(*thing); });
+      thing->defined_in.store(epoch_, std::memory_order_release);
+    }
+    return thing->id;
+  }
+
+  std::optional<journal::StoredValues> StoreValues(const internal::View& view, uint64_t elements);
+  void AnnounceFault(const lineage::Origin& origin, const lineage::Value& symptom,
+                     const internal::Name* label);
+  void SetMetadata(std::string_view key, const internal::MetadataValue& value);
+  void Fail(const absl::Status& cause);
+
+  // These work at any time.
+  void Note(std::string_view text);
+  void AddRule(std::string_view pattern, bool keep);
+  void Flush();
+  void Close();
+  // See traceback::Recording.
+  std::string FolderForFailure(bool crashed);
+  // In a forked child, where the locks may be held for ever and the files are the parent's.
+  void Abandon();
+
+ private:
+  enum class State : uint8_t { kPlanned, kOpen, kClosed, kAbandoned };
+
+  std::vector<writer::Pin> Pins() override;
+  void OnFailure(const absl::Status& cause) override { Fail(cause); }
+
+  absl::Status Create();
+  absl::StatusOr<ProcessFolder> Claim(std::string& first_record);
+  void WithDefiner(absl::FunctionRef<void(Definer&)> use);
+  void WriteDefinitions();
+  void WriteDeferredMetadata();
+  void ReportStall();
+
+  const Config config_;
+  const std::string run_;
+  const uint32_t epoch_;
+  const bool forked_;
+  const int64_t pid_;
+  const base::Calibration clock_ = base::Calibration::Begin();
+  std::atomic<State> state_ = State::kPlanned;
+  std::atomic<bool> failed_ = false;
+  std::atomic<bool> stall_reported_ = false;
+  std::atomic<uint32_t> thread_count_ = 0;
+  lineage::Lineage lineage_;
+
+  // Set once, before the state becomes kOpen.
+  std::filesystem::path folder_;
+  std::unique_ptr<journal::Journal> journal_;
+  std::unique_ptr<writer::WriterThread> writer_;
+  std::unique_ptr<ValueStore> values_;
+
+  base::Mutex mutex_;
+  Definer definer_{config_.sources};
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<Lane*> free_lanes_;
+  std::set<std::string, std::less<>> notes_;
+  struct Metadata {
+    std::string event;
+    bool written;
+  };
+  std::map<std::string, Metadata, std::less<>> metadata_;
+  uint64_t metadata_bytes_ = 0;
+};
+
+}  // namespace opscope::engine

@@ -1,0 +1,436 @@
+#include "runtime/engine/thread_recorder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/engine/operands.h"
+#include "runtime/tensor/summary.h"
+
+namespace opscope::engine {
+namespace {
+
+using internal::OpCall;
+using internal::Operand;
+using internal::View;
+using journal::kMaxOperands;
+using journal::RecordKind;
+using lineage::Value;
+
+// Shared by all recordings, so that an id left over from an earlier one can link to nothing.
+constinit std::atomic<uint64_t> g_next_id = 1;
+constinit lineage::TensorIds g_tensor_ids;
+
+void Reset(Value& value, const View& view) {
+  value.view = &view;
+  value.id = 0;
+  value.extent = {};
+  value.sink = internal::Sink::kNone;
+  value.floating = value.dense = value.summarised = value.overwritten = false;
+  value.by_value = value.foreign = value.has_link = value.fault = false;
+}
+
+void Reset(Value& value, const Tensor& tensor) { Reset(value, ViewOf(tensor)); }
+
+void Reset(Value& value, const Operand& operand) {
+  Reset(value, *operand.view);
+  value.sink = operand.sink;
+  value.by_value = operand.by_value;
+  if (operand.summary == nullptr) return;
+  value.summary = *operand.summary;
+  value.summarised = value.foreign = true;
+}
+
+void CopyView(const View& from, View& to) {
+  to.data = from.data;
+  to.dtype = from.dtype;
+  to.rank = from.rank;
+  std::copy_n(from.shape, from.rank, to.shape);
+  std::copy_n(from.byte_strides, from.rank, to.byte_strides);
+}
+
+bool HasAddress(const Value& value) { return !value.by_value && value.view->data != nullptr; }
+
+internal::Extent StandIn(const internal::TracedOutput& output) {
+  const auto address = reinterpret_cast<uintptr_t>(&output);
+  return {address, address + 1};
+}
+
+template <typename T>
+char* Put(char* out, const T& value) {
+  std::memcpy(out, &value, sizeof value);
+  return out + sizeof value;
+}
+
+}  // namespace
+
+void ThreadRecorder::Attach(std::shared_ptr<Session> session) {
+  Detach();
+  session_ = std::move(session);
+  config_ = &session_->config();
+  thread_ = session_->NewThreadNumber();
+  ops_ = traces_ = regions_ = execution_ = 0;
+  lane_ = session_->AcquireLane();
+  epoch_ = session_->epoch();
+}
+
+void ThreadRecorder::Detach() {
+  if (lane_ != nullptr) session_->ReleaseLane(std::exchange(lane_, nullptr));
+  session_.reset();
+  epoch_ = 0;
+}
+
+uint64_t ThreadRecorder::NewIds(uint64_t count) {
+  if (__builtin_expect(next_id_ + count > id_limit_, 0)) {
+    const uint64_t block = std::max<uint64_t>(count, 256);
+    next_id_ = g_next_id.fetch_add(block, std::memory_order_relaxed);
+    id_limit_ = next_id_ + block;
+  }
+  return std::exchange(next_id_, next_id_ + count);
+}
+
+ThreadRecorder::Values ThreadRecorder::Scratch(size_t count) {
+  if (__builtin_expect(scratch_.size() < count, 0)) scratch_.resize(count + 8);
+  return {scratch_.data(), count};
+}
+
+bool ThreadRecorder::Readable(const Value& value) const {
+  return !value.foreign && value.view->data != nullptr && config_->Summarises(value.view->dtype);
+}
+
+void ThreadRecorder::Summarise(Value& value) const {
+  if (value.summarised || !config_->Summarises(value.view->dtype)) return;
+  if (value.view->data == nullptr && ElementCount(*value.view) != 0) return;
+  new (&value.summary) internal::Summary(tensor::Summarise(*value.view));
+  value.summarised = true;
+}
+
+void ThreadRecorder::Identify(Value& input, Values outputs) const {
+  if (!HasAddress(input)) return;
+  const auto same_place = [&](const Value& output) {
+    return output.view->data == input.view->data;
+  };
+  const bool intact = Readable(input) && std::ranges::none_of(outputs, same_place);
+  input.id = g_tensor_ids.Find(KeyOf(*input.view, intact));
+}
+
+// `write` gets room for `bytes` and returns the end of what it used.
+template <typename Write>
+bool ThreadRecorder::WithRoom(size_t bytes, const Write& write) {
+  if (lane_ == nullptr || session_->failed()) return false;
+  std::unique_lock lock(lane_->mutex, std::defer_lock);
+  if (__builtin_expect(lane_->shared, 0)) lock.lock();
+  char* start = lane_->ring.TryReserve(bytes);
+  if (__builtin_expect(start == nullptr, 0)) {
+    if (!session_->MakeRoom(*lane_, bytes)) return false;
+    start = lane_->ring.TryReserve(bytes);
+  }
+  const auto used = static_cast<uint32_t>(write(start) - start);
+  Put(start, used);
+  lane_->ring.Commit(used);
+  return true;
+}
+
+char* ThreadRecorder::PutTensor(char* out, const Value& value, bool is_output) {
+  const View& view = *value.view;
+  std::optional<journal::StoredValues> stored;
+  if (__builtin_expect(config_->mode == writer::kFullTensor, 0) && is_output && Readable(value)) {
+    stored = session_->StoreValues(view, ElementCount(view));
+  }
+  const int bits = (value.summarised ? journal::kHasSummary : 0) |
+                   (value.has_link ? journal::kHasLink : 0) | (stored ? journal::kHasValues : 0) |
+                   (value.fault ? journal::kIsFault : 0);
+  new (out) journal::TensorRecord{value.id, view.dtype, static_cast<uint8_t>(view.rank),
+                                  static_cast<uint8_t>(bits), static_cast<uint8_t>(value.sink)};
+  out += sizeof(journal::TensorRecord);
+  for (int axis = 0; axis < view.rank; ++axis) out = Put(out, view.shape[axis]);
+  if (value.summarised) out = Put(out, value.summary);
+  if (value.has_link) out = Put(out, value.link);
+  return stored ? Put(out, *stored) : out;
+}
+
+void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, bool finite) {
+  Session& session = *session_;
+  const OpCall& call = entry.call;
+  const bool trace = entry.node != nullptr;
+  uint64_t& sequence = trace ? traces_ : ops_;
+  const Values detailed = finite ? Values() : inputs;
+  const uint32_t region = session.Define(region_);
+  const uint32_t type = trace ? session.Define(entry.node) : session.Define(call.type);
+  const uint32_t stack = session.Define(call.stack);
+  const uint32_t label = session.Define(call.label);
+  const uint32_t module = session.Define(call.module);
+  const uint32_t graph = trace ? entry.slot : session.Define(entry.graph);
+  const bool written = WithRoom(journal::MaxOpBytes(inputs.size(), outputs.size()), [&](char* out) {
+    new (out) journal::OpRecord{.timed = {.head = {0, trace ? RecordKind::kTrace : RecordKind::kOp,
+                                                   static_cast<uint8_t>(inputs.size()),
+                                                   static_cast<uint8_t>(outputs.size()),
+                                                   static_cast<uint8_t>(detailed.size())},
+                                          .end_ticks = entry.end_ticks,
+                                          .start_ticks = call.start_ticks,
+                                          .sequence = sequence,
+                                          .step = session.step.load(std::memory_order_relaxed),
+                                          .thread = thread_,
+                                          .region = region},
+                                .id = entry.id,
+                                .execution_id = execution_,
+                                .type = type,
+                                .stack = stack,
+                                .label = label,
+                                .module = module,
+                                .graph = graph,
+                                .flags = call.flags};
+    out += sizeof(journal::OpRecord);
+    for (const Value& input : inputs) out = Put(out, input.id);
+    for (const Value& output : outputs) out = PutTensor(out, output, /*is_output=*/true);
+    for (const Value& input : detailed) out = PutTensor(out, input, /*is_output=*/false);
+    return out;
+  });
+  if (written) {
+    ++sequence;
+  } else {
+    session.CountDropped();
+  }
+}
+
+// The parts have the same id, so lineage holds. The inputs that explain most come first.
+__attribute__((noinline)) void ThreadRecorder::AppendInParts(const Entry& entry, Values inputs,
+                                                             Values outputs, bool finite) {
+  session_->Note("An op with over 128 outputs counts as several, and only 128 inputs are listed.");
+  if (inputs.size() > kMaxOperands) {
+    std::stable_partition(inputs.begin(), inputs.end(), std::mem_fn(&Value::bad));
+    inputs = inputs.first(kMaxOperands);
+  }
+  do {
+    const size_t count = std::min(outputs.size(), kMaxOperands);
+    Append(entry, inputs, outputs.first(count), finite);
+    outputs = outputs.subspan(count);
+  } while (!outputs.empty());
+}
+
+__attribute__((noinline)) std::shared_ptr<const lineage::Origin> ThreadRecorder::Follow(
+    const Entry& entry, Values inputs, Values outputs, bool finite) {
+  std::ranges::for_each(inputs, Locate);
+  std::ranges::for_each(outputs, Locate);
+  const OpCall& call = entry.call;
+  const lineage::Op op = {entry.id, call.type, call.stack, call.flags, thread_, ops_ + traces_};
+  if (finite) {
+    session_->lineage().ObserveFinite(op, inputs, outputs);
+    return nullptr;
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Value& input = inputs[i];
+    if (input.summarised) continue;
+    if ((call.flags & internal::kOpIdentity) != 0 && i < outputs.size()) {
+      input.summary = outputs[i].summary;
+      input.summarised = outputs[i].summarised;
+    } else if (!input.foreign) {
+      input.overwritten = std::ranges::any_of(
+          outputs, [&](const Value& output) { return ShareMemory(input, output); });
+      if (!input.overwritten) Summarise(input);
+    }
+  }
+  return session_->lineage().ObserveBad(op, inputs, outputs);
+}
+
+// The inputs have the ids that could be found.
+bool ThreadRecorder::Finish(const Entry& entry, Values inputs, Values outputs) {
+  bool finite = true;
+  uint64_t next_id = NewIds(outputs.size());
+  for (Value& output : outputs) {
+    Summarise(output);
+    output.id = next_id++;
+    finite = finite && !output.bad();
+  }
+  const size_t observed =
+      (entry.call.flags & internal::kOpIdentity) != 0 ? std::min(inputs.size(), outputs.size()) : 0;
+  std::shared_ptr<const lineage::Origin> first_fault;
+  if (__builtin_expect(!finite || session_->lineage().active(), 0)) {
+    first_fault = Follow(entry, inputs, outputs, finite);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Value& input = inputs[i];
+    if (__builtin_expect(input.id == 0, 0)) {
+      input.id = i < observed ? outputs[i].id : NewIds(1);
+      if (HasAddress(input)) g_tensor_ids.Put(KeyOf(*input.view, Readable(input)), input.id);
+    }
+    if (i < observed) outputs[i].id = input.id;
+  }
+  for (const Value& output : outputs) {
+    if (HasAddress(output)) g_tensor_ids.Put(KeyOf(*output.view, Readable(output)), output.id);
+  }
+  if (__builtin_expect(std::max(inputs.size(), outputs.size()) <= kMaxOperands, 1)) {
+    Append(entry, inputs, outputs, finite);
+  } else {
+    AppendInParts(entry, inputs, outputs, finite);
+  }
+  if (__builtin_expect(first_fault != nullptr, 0)) {
+    session_->AnnounceFault(*first_fault, *std::ranges::find_if(outputs, &Value::fault),
+                            entry.call.label);
+  }
+  return finite;
+}
+
+template <typename Operands>
+__attribute__((flatten)) bool ThreadRecorder::Commit(const OpCall& call, Operands given_inputs,
+                                                     Operands given_outputs) {
+  const uint64_t end_ticks = call.end_ticks != 0 ? call.end_ticks : base::Ticks();
+  const Values values = Scratch(given_inputs.size() + given_outputs.size());
+  const Values inputs = values.first(given_inputs.size());
+  const Values outputs = values.last(given_outputs.size());
+  const bool identity = (call.flags & internal::kOpIdentity) != 0;
+  for (size_t i = 0; i < outputs.size(); ++i) Reset(outputs[i], given_outputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Reset(inputs[i], given_inputs[i]);
+    Identify(inputs[i], identity ? Values() : outputs);
+  }
+  return Finish({call, NewIds(1), end_ticks}, inputs, outputs);
+}
+
+template bool ThreadRecorder::Commit(const OpCall&, Tensors, Tensors);
+template bool ThreadRecorder::Commit(const OpCall&, internal::List<Operand>,
+                                     internal::List<Operand>);
+
+// A check reads its value whatever the settings say, since the host wants the answer.
+bool ThreadRecorder::Check(const OpCall& call, const Operand& operand) {
+  const Values values = Scratch(2);
+  Reset(values[0], operand);
+  Reset(values[1], operand);
+  Identify(values[0], {});
+  Value& checked = values[1];
+  checked.sink = internal::Sink::kCheck;
+  const View& view = *operand.view;
+  if (!checked.summarised && view.data != nullptr && view.dtype != DType::kUnknown) {
+    checked.summary = tensor::Summarise(view);
+    checked.summarised = true;
+  }
+  const bool finite = !checked.bad();
+  if (config_->summarised.none()) {
+    checked.summarised = values[0].summarised = false;
+    checked.fault = !finite;
+  }
+  Finish({call, NewIds(1), base::Ticks()}, values.first(1), values.last(1));
+  return finite;
+}
+
+internal::OpenOp* ThreadRecorder::Begin(const OpCall& call, const internal::GraphDefinition* graph,
+                                        Tensors inputs) {
+  std::unique_ptr<internal::OpenOp> op;
+  if (spare_ops_.empty()) {
+    op = std::make_unique<internal::OpenOp>();
+  } else {
+    op = std::move(spare_ops_.back());
+    spare_ops_.pop_back();
+  }
+  if (op->views.size() < inputs.size()) op->views.resize(inputs.size());
+  op->inputs.resize(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Value& input = op->inputs[i];
+    CopyView(ViewOf(inputs[i]), op->views[i]);
+    Reset(input, op->views[i]);
+    Identify(input, {});
+    Summarise(input);
+    input.foreign = true;  // It may be gone by the end.
+  }
+  op->call = call;
+  op->graph = graph;
+  op->epoch = epoch_;
+  op->id = NewIds(1);
+  op->outer_execution = execution_;
+  if (graph != nullptr) execution_ = op->id;
+  op->call.start_ticks = base::Ticks();
+  return op.release();
+}
+
+void ThreadRecorder::Finish(std::unique_ptr<internal::OpenOp> op, Tensors given_outputs,
+                            uint64_t end_ticks) {
+  constexpr size_t kMaxSpareOps = 16;
+  const Values outputs = Scratch(given_outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) Reset(outputs[i], given_outputs[i]);
+  const Entry entry = {op->call, op->id, end_ticks, op->graph};
+  if (op->graph == nullptr) {
+    Finish(entry, op->inputs, outputs);
+  } else {
+    // A graph's results were made by the ops that it traced, not by the run as a whole.
+    std::vector<Value> inputs = op->inputs;
+    for (const Value& output : outputs) {
+      Value result = output;
+      Locate(result);
+      if (!session_->lineage().Tainted(result.extent)) continue;
+      Summarise(result);
+      if (result.bad()) inputs.push_back(result);
+    }
+    Finish(entry, inputs, outputs);
+  }
+  if (spare_ops_.size() < kMaxSpareOps) spare_ops_.push_back(std::move(op));
+}
+
+void ThreadRecorder::Trace(internal::NodeDefinition& node, Tensors given_outputs) {
+  // An op without inputs, such as a placeholder, only shows what came from elsewhere.
+  const bool source = node.inputs.empty();
+  const OpCall call = {
+      .type = node.type, .stack = node.stack, .flags = source ? internal::kOpIdentity : 0U};
+  const size_t input_count = source ? 1 : node.inputs.size();
+  if (traced_views_.size() < input_count) traced_views_.resize(input_count);
+  if (given_outputs.size() > node.outputs.size()) {
+    session_->Note("Outputs past those that Graph::AddOp declared were not traced.");
+  }
+  for (uint32_t slot = 0; slot < std::min(given_outputs.size(), node.outputs.size()); ++slot) {
+    const Values values = Scratch(input_count + 1);
+    Value& output = values.back();
+    Reset(output, given_outputs[slot]);
+    if (source) {
+      Reset(values[0], given_outputs[slot]);
+      Identify(values[0], {});
+    } else {
+      const base::Lock lock(TracedOutputsMutex());
+      for (size_t i = 0; i < input_count; ++i) {
+        const internal::TracedOutput& from = node.inputs[i].node->outputs[node.inputs[i].slot];
+        CopyView(from.view, traced_views_[i]);
+        Reset(values[i], traced_views_[i]);
+        values[i].id = from.tensor_id;
+        values[i].extent = StandIn(from);
+        values[i].foreign = true;
+        values[i].summarised = from.summarised;
+        values[i].summary = from.summary;
+      }
+    }
+    const bool finite = Finish({call, NewIds(1), base::Ticks(), nullptr, &node, slot},
+                               values.first(input_count), values.last(1));
+
+    internal::TracedOutput& traced = node.outputs[slot];
+    session_->lineage().Forget(StandIn(traced));
+    if (!finite) session_->lineage().Alias(output.extent, StandIn(traced));
+    const base::Lock lock(TracedOutputsMutex());
+    traced.tensor_id = output.id;
+    traced.summarised = output.summarised;
+    traced.summary = output.summary;
+    CopyView(*output.view, traced.view);
+    traced.view.data = nullptr;
+  }
+}
+
+const internal::RegionPath* ThreadRecorder::EnterRegion(std::string_view name) {
+  const internal::RegionPath* path = names.Child(region_, names.Intern(name));
+  if (path == nullptr) {
+    session_->Note("Regions past the first 65,536 paths count as the region around them.");
+    return nullptr;
+  }
+  session_->Define(path);
+  return region_ = path;
+}
+
+void ThreadRecorder::AppendRegion(const internal::OpenRegion& region, uint64_t end_ticks) {
+  const uint32_t path = session_->Define(region.path);
+  WithRoom(sizeof(journal::TimedRecord), [&](char* out) {
+    new (out) journal::TimedRecord{.head = {0, RecordKind::kRegion},
+                                   .end_ticks = end_ticks,
+                                   .start_ticks = region.start_ticks,
+                                   .sequence = regions_++,
+                                   .step = session_->step.load(std::memory_order_relaxed),
+                                   .thread = thread_,
+                                   .region = path};
+    return out + sizeof(journal::TimedRecord);
+  });
+}
+
+}  // namespace opscope::engine

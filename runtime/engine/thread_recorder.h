@@ -1,0 +1,102 @@
+// One thread's side of recording. For an op with a known stack and finite outputs, nothing here
+// takes a lock, allocates, makes a system call or does floating-point arithmetic.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "opscope/internal/recorder.h"
+#include "runtime/engine/session.h"
+
+namespace opscope::internal {
+
+// An Op between its constructor and Finish().
+struct OpenOp {
+  OpCall call;
+  const GraphDefinition* graph;
+  uint32_t epoch;
+  uint64_t id;
+  uint64_t outer_execution;
+  std::vector<View> views;
+  std::vector<lineage::Value> inputs;
+};
+
+}  // namespace opscope::internal
+
+namespace opscope::engine {
+
+class ThreadRecorder {
+ public:
+  ~ThreadRecorder() { Detach(); }
+
+  bool busy = false;  // Against re-entry, from the host's allocator or a signal handler.
+  NameCache names;
+
+  uint32_t epoch() const { return epoch_; }
+  Session& session() const { return *session_; }
+  // `session` must be open.
+  void Attach(std::shared_ptr<Session> session);
+  void Detach();
+
+  // The rest needs a session. `Operands` is a List of Tensor or of Operand.
+  // Returns whether the outputs that were summarised are finite.
+  template <typename Operands>
+  bool Commit(const internal::OpCall& call, Operands inputs, Operands outputs);
+  bool Check(const internal::OpCall& call, const internal::Operand& value);
+  internal::OpenOp* Begin(const internal::OpCall& call, const internal::GraphDefinition* graph,
+                          Tensors inputs);
+  void Finish(std::unique_ptr<internal::OpenOp> op, Tensors outputs, uint64_t end_ticks);
+  void Trace(internal::NodeDefinition& node, Tensors outputs);
+
+  const internal::RegionPath* EnterRegion(std::string_view name);
+  // These two work without a session.
+  void LeaveRegion(const internal::RegionPath& path) { region_ = path.parent; }
+  void LeaveGraph(const internal::OpenOp& op) { execution_ = op.outer_execution; }
+  void AppendRegion(const internal::OpenRegion& region, uint64_t end_ticks);
+
+ private:
+  using Values = std::span<lineage::Value>;
+
+  // An op on its way into the ring.
+  struct Entry {
+    const internal::OpCall& call;
+    uint64_t id;
+    uint64_t end_ticks;
+    const internal::GraphDefinition* graph = nullptr;
+    const internal::NodeDefinition* node = nullptr;
+    uint32_t slot = 0;
+  };
+
+  uint64_t NewIds(uint64_t count);
+  Values Scratch(size_t count);
+  bool Readable(const lineage::Value& value) const;
+  void Summarise(lineage::Value& value) const;
+  void Identify(lineage::Value& input, Values outputs) const;
+  bool Finish(const Entry& entry, Values inputs, Values outputs);
+  std::shared_ptr<const lineage::Origin> Follow(const Entry& entry, Values inputs, Values outputs,
+                                                bool finite);
+  void Append(const Entry& entry, Values inputs, Values outputs, bool finite);
+  void AppendInParts(const Entry& entry, Values inputs, Values outputs, bool finite);
+  char* PutTensor(char* out, const lineage::Value& value, bool is_output);
+  template <typename Write>
+  bool WithRoom(size_t bytes, const Write& write);
+
+  uint32_t epoch_ = 0;
+  uint32_t thread_ = 0;
+  Lane* lane_ = nullptr;
+  std::shared_ptr<Session> session_;
+  const Config* config_ = nullptr;
+  uint64_t next_id_ = 0;
+  uint64_t id_limit_ = 0;
+  uint64_t ops_ = 0;
+  uint64_t traces_ = 0;
+  uint64_t regions_ = 0;
+  const internal::RegionPath* region_ = nullptr;
+  uint64_t execution_ = 0;  // The run of a graph that this thread is in.
+  std::vector<lineage::Value> scratch_;
+  std::vector<internal::View> traced_views_;
+  std::vector<std::unique_ptr<internal::OpenOp>> spare_ops_;
+};
+
+}  // namespace opscope::engine

@@ -1,0 +1,36 @@
+// Tensors' elements under FULL_TENSOR, written before the op's call returns.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+
+#include "runtime/base/file.h"
+#include "runtime/base/sync.h"
+#include "runtime/journal/records.h"
+
+namespace opscope::engine {
+
+class ValueStore {
+ public:
+  // The oldest segments are deleted to stay within `budget_bytes`.
+  ValueStore(std::filesystem::path folder, uint64_t budget_bytes)
+      : folder_(std::move(folder)), budget_(budget_bytes) {}
+
+  // kOutOfRange: the tensor alone is over the budget.
+  absl::StatusOr<journal::StoredValues> Store(const internal::View& view, uint64_t elements);
+
+  void CloseFiles() { file_.Close(); }
+
+ private:
+  std::filesystem::path PathOf(uint64_t segment) const;
+
+  const std::filesystem::path folder_;
+  const uint64_t budget_;
+  base::Mutex mutex_;
+  base::File file_;
+  uint64_t first_segment_ = 0;
+  std::deque<uint64_t> segment_bytes_;
+  uint64_t total_bytes_ = 0;
+};
+
+}  // namespace opscope::engine

@@ -1,0 +1,1 @@
+opscope_part(launch SOURCES launch.cc DEPENDS opscope_base opscope_format absl::strings)

@@ -1,0 +1,24 @@
+// How the processes of one launch find their ranks and agree on a run, from the environment alone.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace opscope::launch {
+
+// An environment variable, trimmed; empty if it is not set.
+std::string Variable(const char* name);
+
+struct Rank {
+  std::optional<int> rank;
+  int job_size = 0;
+};
+
+Rank RankFromEnvironment();
+
+// The name of the run that this process belongs to, if the user gave none. With `from_environment`,
+// it joins the run of the process that started it, and has its own descendants do the same.
+std::string ChooseRun(const std::filesystem::path& dir, bool from_environment);
+
+}  // namespace opscope::launch

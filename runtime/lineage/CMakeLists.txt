@@ -1,0 +1,1 @@
+opscope_part(lineage SOURCES lineage.cc taint_map.cc DEPENDS opscope_base absl::flat_hash_map)

@@ -1,0 +1,97 @@
+#include "runtime/stack/capture.h"
+
+#include <array>
+#include <cerrno>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "runtime/base/per_thread.h"
+#include "runtime/stack/merge.h"
+#include "runtime/stack/native_cache.h"
+
+namespace opscope::stack {
+namespace {
+
+using internal::ScriptFrame;
+using internal::StackKind;
+
+constexpr size_t kMaxScriptFrames = 1024;
+constexpr size_t kMaxKeyBytesPerThread = size_t{8} << 20;
+
+class ThreadStacks {
+ public:
+  bool busy = false;
+
+  const internal::Stack* Capture(StackKind kind, const void* base) {
+    const size_t script_count = WalkScripts();
+    if (script_count > 0 && kind == StackKind::kScriptOnly)
+      return WithScripts(nullptr, script_count);
+    KnownStack& known = native_.Find(base);
+    if (script_count > 0) return WithScripts(&known, script_count);
+    if (known.interned == nullptr) known.interned = Merge(&known.stack, {});
+    return known.interned;
+  }
+
+ private:
+  size_t WalkScripts() {
+    size_t count = 0;
+    key_size_ = 1;
+    for (size_t i = 0; internal::Interpreter* interpreter = internal::InterpreterAt(i); ++i) {
+      if (key_size_ + 1 >= key_.size()) break;
+      const std::span<ScriptFrame> room = std::span(key_).subspan(key_size_ + 1);
+      const size_t walked = interpreter->Walk(room.data(), room.size());
+      if (walked == 0) continue;
+      key_[key_size_] = {.anchor = 0, .code = i, .position = walked};
+      key_size_ += 1 + walked;
+      scripts_[count++] = {interpreter, room.first(walked), walked == room.size()};
+    }
+    return count;
+  }
+
+  __attribute__((noinline)) const internal::Stack* WithScripts(const KnownStack* known,
+                                                               size_t script_count) {
+    const NativeStack* native = known != nullptr ? &known->stack : nullptr;
+    const std::span<const ScriptStack> scripts(scripts_.data(), script_count);
+    if (known != nullptr && known->serial == 0) return Merge(native, scripts);
+    key_[0] = {.anchor = 0, .code = 0, .position = known != nullptr ? known->serial : 0};
+    const absl::string_view key(reinterpret_cast<const char*>(key_.data()),
+                                key_size_ * sizeof(ScriptFrame));
+    if (const auto found = merged_.find(key); found != merged_.end()) return found->second;
+
+    if ((key_bytes_ += key.size()) > kMaxKeyBytesPerThread) {
+      merged_.clear();
+      key_bytes_ = key.size();
+    }
+    std::string kept(key);  // Merging fills in anchors.
+    return merged_[std::move(kept)] = Merge(native, scripts);
+  }
+
+  NativeCache native_;
+  absl::flat_hash_map<std::string, const internal::Stack*> merged_;
+  size_t key_bytes_ = 0;
+  std::array<ScriptStack, internal::kMaxInterpreters> scripts_;
+  // An entry for the native stack, then for each interpreter a heading and its frames.
+  size_t key_size_ = 0;
+  std::array<ScriptFrame, kMaxScriptFrames + 2> key_;
+};
+
+}  // namespace
+
+__attribute__((noinline)) const internal::Stack* Capture(StackKind kind) noexcept {
+  const int saved_errno = errno;
+  const internal::Stack* stack = nullptr;
+  ThreadStacks* thread = base::PerThread<ThreadStacks>::Get();
+  if (thread != nullptr && !thread->busy) {
+    thread->busy = true;
+    try {
+      stack = thread->Capture(kind, __builtin_frame_address(0));
+    } catch (const std::exception&) {
+      stack = nullptr;
+    }
+    thread->busy = false;
+  }
+  errno = saved_errno;
+  return stack;
+}
+
+}  // namespace opscope::stack

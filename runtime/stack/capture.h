@@ -1,0 +1,15 @@
+#pragma once
+
+#include "opscope/internal/recorder.h"
+#include "runtime/frames/frame.h"
+
+namespace opscope::stack {
+
+// The calling thread's stack from the caller outwards, with script frames in the place of the
+// interpreter loops that run them. Equal stacks give the same object, which lives for ever.
+//
+// For a stack that the thread has had before, this takes no lock and does not allocate. Not for
+// signal handlers. Null on re-entry and when memory runs out.
+const internal::Stack* Capture(internal::StackKind kind = internal::StackKind::kMerged) noexcept;
+
+}  // namespace opscope::stack

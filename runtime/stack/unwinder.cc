@@ -1,0 +1,147 @@
+// libunwind works here on an address space of our own, for two reasons. We see every word that it
+// reads. And its local mode tests addresses by writing them to a pipe, whose descriptors the host
+// may have closed and reused for its own files.
+#include "runtime/stack/unwinder.h"
+
+#include <libunwind.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <utility>
+
+#include "runtime/base/sync.h"
+
+namespace opscope::stack {
+namespace {
+
+// Also keeps a fork from catching libunwind's or the loader's lock held by us.
+base::ForkSafeMutex g_mutex;
+
+struct Walk {
+  unw_cursor_t registers;  // Of Unwind() itself. Never stepped.
+  std::array<uintptr_t, 16> readable_pages{};
+  std::vector<Slot> reads;  // Of the current step; never grown inside libunwind.
+  uintptr_t floor = 0;      // Below it are only our own frames and other memory.
+  bool read_register = false;
+  bool overflowed = false;
+};
+
+bool Readable(Walk& walk, uintptr_t address) {
+  constexpr uintptr_t kPage = 4096;
+  const uintptr_t page = address / kPage;
+  if (page == 0) return false;
+  uintptr_t& known = walk.readable_pages[page % walk.readable_pages.size()];
+  if (known == page) return true;
+  // The kernel copies the new signal mask before it rejects the bad request.
+  if (syscall(SYS_rt_sigprocmask, ~0, page * kPage, nullptr, 8) != 0 && errno == EFAULT) {
+    return false;
+  }
+  known = page;
+  return true;
+}
+
+__attribute__((no_sanitize("address", "thread", "alignment"))) int ReadMemory(
+    unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int write, void* data) {
+  Walk& walk = *static_cast<Walk*>(data);
+  if (write != 0 || !Readable(walk, address) || !Readable(walk, address + sizeof *value - 1)) {
+    return -UNW_EINVAL;
+  }
+  const auto* word = reinterpret_cast<const uintptr_t*>(address);
+  *value = *word;
+  if (address < walk.floor || (!walk.reads.empty() && walk.reads.back().address == word)) return 0;
+  if (walk.reads.size() < walk.reads.capacity()) {
+    walk.reads.push_back({word, *value});
+  } else {
+    walk.overflowed = true;
+  }
+  return 0;
+}
+
+int ReadRegister(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* value, int write,
+                 void* data) {
+  Walk& walk = *static_cast<Walk*>(data);
+  walk.read_register = true;
+  return write != 0 ? -UNW_EINVAL : unw_get_reg(&walk.registers, number, value);
+}
+
+unw_addr_space_t AddressSpace(uint64_t unloads) {
+  static unw_addr_space_t space = nullptr;
+  static uint64_t cached_unloads = 0;
+  if (space == nullptr) {
+    unw_accessors_t accessors = *unw_get_accessors(unw_local_addr_space);
+    accessors.access_mem = ReadMemory;
+    accessors.access_reg = ReadRegister;
+    accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) {
+      return -UNW_ENOINFO;
+    };
+    space = unw_create_addr_space(&accessors, 0);
+    if (space == nullptr) throw std::bad_alloc();
+    unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
+  }
+  if (std::exchange(cached_unloads, unloads) != unloads) unw_flush_cache(space, 0, 0);
+  return space;
+}
+
+uintptr_t Register(unw_cursor_t& cursor, unw_regnum_t number) {
+  unw_word_t value = 0;
+  unw_get_reg(&cursor, number, &value);
+  return value;
+}
+
+// Of a step's reads, those of unwind tables lie above or below the stack, and are left out.
+void KeepStackReads(const Walk& walk, uintptr_t base, uintptr_t top, NativeStack& stack) {
+  if (walk.read_register || walk.overflowed) stack.repeatable = false;
+  for (const Slot& read : walk.reads) {
+    const auto address = reinterpret_cast<uintptr_t>(read.address);
+    if (address < base) {
+      stack.repeatable = false;
+    } else if (address < top && (stack.slots.empty() || stack.slots.back() != read)) {
+      stack.slots.push_back(read);
+    }
+  }
+}
+
+}  // namespace
+
+__attribute__((noinline)) NativeStack Unwind(const void* base_pointer) {
+  const auto base = reinterpret_cast<uintptr_t>(base_pointer);
+  const base::Lock lock(g_mutex);
+  NativeStack stack;
+  stack.unloads = CountUnloads();
+  unw_addr_space_t space = AddressSpace(stack.unloads);
+
+  unw_context_t context;
+  Walk walk;
+  walk.reads.reserve(4096);
+  unw_getcontext(&context);
+  unw_cursor_t cursor;
+  if (unw_init_local(&walk.registers, &context) != 0) return stack;
+  walk.floor = Register(walk.registers, UNW_REG_SP);
+  if (unw_init_remote(&cursor, space, &walk) != 0) return stack;
+
+  for (uintptr_t low = walk.floor;;) {
+    const uintptr_t pc = Register(cursor, UNW_REG_IP) - (unw_is_signal_frame(&cursor) > 0 ? 0 : 1);
+    walk.reads.clear();
+    walk.read_register = walk.overflowed = false;
+    const bool more = unw_step(&cursor) > 0;
+    const uintptr_t high = more ? Register(cursor, UNW_REG_SP) : low;
+    if (low > base || !stack.frames.empty()) {
+      KeepStackReads(walk, base, std::max(low, high), stack);
+      if (high < low) stack.repeatable = false;  // Onto another stack.
+      stack.frames.push_back({.pc = pc, .stack_low = low, .stack_high = high});
+      stack.placements.push_back(FindPlacement(pc, stack.unloads));
+    } else if (high > base) {
+      // The function at `base` keeps its return address in a frame record.
+      const auto* slot = static_cast<const uintptr_t*>(base_pointer) + 1;
+      stack.slots.push_back({slot, *slot});
+    }
+    stack.truncated = more && stack.frames.size() == kMaxNativeFrames;
+    if (!more || stack.truncated) return stack;
+    low = high;
+  }
+}
+
+}  // namespace opscope::stack

@@ -1,0 +1,53 @@
+// Turns a journal into the bytes of the file set. The one decoder, for draining and for recovery.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/journal/journal.h"
+#include "runtime/writer/op_encoder.h"
+#include "runtime/writer/output.h"
+#include "runtime/writer/stack_table.h"
+
+namespace opscope::writer {
+
+inline constexpr size_t kBatchBytes = size_t{256} << 10;
+
+class Transcriber {
+ public:
+  using Observer = absl::FunctionRef<void(format::File, const journal::TimedRecord&)>;
+
+  explicit Transcriber(journal::Journal& journal);
+
+  // What is in output() is counted in checkpoint(), but for the sizes.
+  Output& output() { return output_; }
+  journal::Checkpoint& checkpoint() { return checkpoint_; }
+  StackTable& stacks() { return stacks_; }
+
+  // Looks at what the journal has now. Returns whether that includes new graphs or graph ops.
+  bool Refresh();
+  std::span<const journal::RingReader> readers() const { return readers_; }
+
+  // Encodes records in the order of their time, up to `horizon_ticks` and until there are about
+  // kBatchBytes of output. Returns whether any such are left.
+  bool Transcribe(uint64_t horizon_ticks, Observer observe);
+
+  void ReportLosses();
+  void End(int64_t wall_ns, bool recovered);
+
+ private:
+  bool Define(std::string_view definitions);
+  void Encode(const journal::TimedRecord& record, Observer observe);
+
+  journal::Journal& journal_;
+  journal::Checkpoint checkpoint_;
+  Output output_;
+  StackTable stacks_{output_, checkpoint_.frame_count};
+  OpEncoder encoder_{stacks_};
+  std::vector<journal::RingReader> readers_;
+  uint64_t definitions_seen_ = 0;
+  bool damaged_ = false;
+};
+
+}  // namespace opscope::writer

@@ -1,0 +1,233 @@
+#include "runtime/writer/window.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "runtime/format/record_frame.h"
+#include "runtime/format/wire.h"
+
+namespace opscope::writer {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{128} << 10;
+constexpr size_t kNeighbours = 16;  // On each side of an origin, and of its stack before it.
+
+struct Range {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+
+  uint64_t bytes() const { return end - begin; }
+};
+
+// The first fields of Details.
+struct Place {
+  uint64_t ordinal;
+  uint64_t thread;
+  uint64_t sequence;
+  uint64_t id;
+  uint64_t stack;
+};
+
+Place PlaceOf(std::string_view event) {
+  std::array<uint64_t, 6> fields{};
+  format::WireReader details(format::WireReader(event).Find(1000).bytes);
+  while (!details.done()) {
+    const format::WireReader::Field field = details.Next();
+    if (field.number >= fields.size()) break;
+    fields[field.number] = field.integer;
+  }
+  return {fields[1], fields[2], fields[3], fields[4], fields[5]};
+}
+
+// We wrote this file ourselves, so checksums are left to readers.
+template <typename Visit>
+absl::Status Scan(base::File& file, uint64_t size, absl::FunctionRef<void()> progress,
+                  const Visit& visit) {
+  constexpr size_t kFrameBytes = format::kRecordHeaderBytes + format::kRecordFooterBytes;
+  std::string chunk(kChunkBytes, '\0');
+  for (uint64_t offset = 0; offset < size; progress()) {
+    const size_t wanted = std::min<uint64_t>(chunk.size(), size - offset);
+    const absl::StatusOr<size_t> count = file.Read(offset, {chunk.data(), wanted});
+    OPSCOPE_TRY(count.status());
+    std::string_view rest(chunk.data(), *count);
+    while (rest.size() >= kFrameBytes) {
+      uint64_t length = 0;
+      std::memcpy(&length, rest.data(), sizeof length);
+      if (length > rest.size() - kFrameBytes) break;
+      visit(Range{offset, offset + length + kFrameBytes},
+            PlaceOf(rest.substr(format::kRecordHeaderBytes, length)));
+      offset += length + kFrameBytes;
+      rest.remove_prefix(length + kFrameBytes);
+    }
+    if (rest.size() < *count) continue;
+    if (*count < chunk.size()) {
+      return absl::DataLossError(file.path().string() + " was changed by something else");
+    }
+    chunk.resize(chunk.size() * 2);
+  }
+  return absl::OkStatus();
+}
+
+// Collects the records that pins ask for, as the file goes by.
+class PinnedRecords {
+ public:
+  explicit PinnedRecords(std::span<const Pin> pins) : pins_(pins) {
+    for (size_t rank = 0; rank < pins.size(); ++rank) {
+      ranks_.try_emplace(pins[rank].op, rank);
+      if (pins[rank].origin_stack != 0) histories_[pins[rank].origin_stack];
+    }
+  }
+
+  void Visit(Range record, const Place& place) {
+    if (pins_.empty()) return;
+    if (following_ > 0) {
+      --following_;
+      wanted_.push_back({following_rank_, record});
+    }
+    const auto history = histories_.find(place.stack);
+    if (const auto pinned = ranks_.find(place.id); pinned != ranks_.end()) {
+      wanted_.push_back({pinned->second, record});
+      if (pins_[pinned->second].origin_stack != 0) {
+        // Surroundings matter less than any pin.
+        const size_t rank = pins_.size() + pinned->second;
+        for (const Range& before : recent_) wanted_.push_back({rank, before});
+        if (history != histories_.end()) {
+          for (const Range& before : history->second) wanted_.push_back({rank, before});
+        }
+        following_rank_ = following_ > 0 ? std::min(rank, following_rank_) : rank;
+        following_ = kNeighbours;
+      }
+    }
+    recent_[seen_++ % kNeighbours] = record;
+    if (history == histories_.end()) return;
+    history->second.push_back(record);
+    if (history->second.size() > kNeighbours) history->second.pop_front();
+  }
+
+  // Adds the most important to `kept`, and returns their size.
+  uint64_t Choose(uint64_t budget, std::vector<Range>& kept) {
+    std::ranges::stable_sort(wanted_, {}, &Wanted::rank);
+    absl::flat_hash_map<uint64_t, bool> chosen;
+    uint64_t total = 0;
+    for (const auto& [rank, record] : wanted_) {
+      if (total + record.bytes() > budget) break;
+      if (record.bytes() == 0 || std::exchange(chosen[record.begin], true)) continue;
+      total += record.bytes();
+      kept.push_back(record);
+    }
+    return total;
+  }
+
+ private:
+  struct Wanted {
+    size_t rank;
+    Range record;
+  };
+
+  std::span<const Pin> pins_;
+  absl::flat_hash_map<uint64_t, size_t> ranks_;
+  absl::flat_hash_map<uint64_t, std::deque<Range>> histories_;
+  std::array<Range, kNeighbours> recent_;
+  size_t seen_ = 0;
+  size_t following_ = 0;
+  size_t following_rank_ = 0;
+  std::vector<Wanted> wanted_;
+};
+
+// `ranges` may overlap.
+absl::StatusOr<uint64_t> Copy(base::File& from, std::vector<Range> ranges, base::File& to,
+                              absl::FunctionRef<void()> progress) {
+  std::ranges::sort(ranges, {}, &Range::begin);
+  std::string chunk;
+  uint64_t written = 0;
+  const auto flush = [&] {
+    progress();
+    absl::Status status = to.Write(std::exchange(written, written + chunk.size()), chunk);
+    chunk.clear();
+    return status;
+  };
+  uint64_t copied_to = 0;
+  for (const Range& range : ranges) {
+    const uint64_t begin = std::max(range.begin, copied_to);
+    if (begin >= range.end) continue;
+    const size_t used = chunk.size();
+    chunk.resize(used + range.end - begin);
+    OPSCOPE_TRY(from.Read(begin, std::span(chunk).subspan(used)).status());
+    copied_to = range.end;
+    if (chunk.size() >= kChunkBytes) OPSCOPE_TRY(flush());
+  }
+  OPSCOPE_TRY(flush());
+  return written;
+}
+
+}  // namespace
+
+void Window::Select(uint32_t thread, uint64_t sequence) {
+  last_thread_ = thread;
+  last_ = &threads_.try_emplace(thread, Span{sequence, sequence}).first->second;
+}
+
+bool Window::HasMoreThan(uint64_t ops_per_thread) const {
+  return std::ranges::any_of(threads_, [&](const auto& thread) {
+    return thread.second.end - thread.second.begin > ops_per_thread;
+  });
+}
+
+// The number of records for each thread such that all fit, so a busy thread does not push out the
+// last ops of a quiet one.
+uint64_t Window::FairShare(uint64_t size, Limits limits) const {
+  std::vector<uint64_t> counts;
+  uint64_t total = 0;
+  for (const auto& [thread, span] : threads_) total += counts.emplace_back(span.end - span.begin);
+  std::ranges::sort(counts);
+  uint64_t room = limits.bytes / (size / std::max<uint64_t>(total, 1) + 1);
+  uint64_t share = UINT64_MAX;
+  for (size_t i = 0; i < counts.size() && share == UINT64_MAX; ++i) {
+    const uint64_t even = room / (counts.size() - i);
+    if (counts[i] > even) share = std::max<uint64_t>(even, 1);
+    room -= std::min(room, counts[i]);
+  }
+  return limits.ops_per_thread != 0 ? std::min(share, limits.ops_per_thread) : share;
+}
+
+absl::StatusOr<uint64_t> Window::Shrink(base::File& from, uint64_t size, base::File& to,
+                                        Limits limits, std::span<const Pin> pins,
+                                        absl::FunctionRef<void()> progress) {
+  const uint64_t pin_budget = limits.bytes / 3;
+  const uint64_t share = FairShare(size, {limits.ops_per_thread, limits.bytes - pin_budget});
+  for (auto& [thread, span] : threads_)
+    span.begin = span.end - std::min(share, span.end - span.begin);
+
+  PinnedRecords pinned(pins);
+  std::deque<Range> tail;
+  uint64_t tail_bytes = 0;
+  uint64_t thread = 0;
+  uint64_t first_kept = UINT64_MAX;
+  OPSCOPE_TRY(Scan(from, size, progress, [&](Range record, const Place& place) {
+    pinned.Visit(record, place);
+    if (std::exchange(thread, place.thread) != place.thread) {
+      const auto found = threads_.find(thread);
+      first_kept = found != threads_.end() ? found->second.begin : UINT64_MAX;
+    }
+    if (place.sequence < first_kept) return;
+    tail_bytes += record.bytes();
+    if (!tail.empty() && tail.back().end == record.begin && tail.back().bytes() < kChunkBytes / 8) {
+      tail.back().end = record.end;
+    } else {
+      tail.push_back(record);
+    }
+  }));
+
+  std::vector<Range> kept;
+  const uint64_t room = limits.bytes - pinned.Choose(pin_budget, kept);
+  // The shares were estimates. The last record always stays: its ordinal counts all the others.
+  for (; tail_bytes > room && tail.size() > 1; tail.pop_front()) tail_bytes -= tail.front().bytes();
+  kept.insert(kept.end(), tail.begin(), tail.end());
+  return Copy(from, std::move(kept), to, progress);
+}
+
+}  // namespace opscope::writer

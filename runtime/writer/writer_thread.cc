@@ -1,0 +1,257 @@
+#include "runtime/writer/writer_thread.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <csignal>
+#include <system_error>
+
+#include "absl/strings/str_split.h"
+
+namespace opscope::writer {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array kOpFiles = {format::kExecution, format::kTraces, format::kRegions};
+constexpr auto kIdleTime = 100ms;
+constexpr auto kUpkeepTime = 1s;
+constexpr auto kStallTime = 10s;
+// A live stock reader dies of a trace whose op came just after it had read the graphs.
+constexpr auto kGraphHeadStart = 250ms;
+// With OPSCOPE_KEEP, a file grows to this before it is cut back, so that cutting costs little.
+constexpr uint64_t kMinShrinkBytes = uint64_t{16} << 20;
+
+std::chrono::nanoseconds SteadyNow() {
+  return std::chrono::nanoseconds(base::NowNs(CLOCK_MONOTONIC));
+}
+
+// A process whose main thread has called pthread_exit() ends with its last thread, so we must not
+// outlive the host's.
+bool IsLastThread() {
+  const absl::StatusOr<std::string> stat = base::File::ReadWhole("/proc/self/stat");
+  const size_t name_end = stat.ok() ? stat->rfind(") ") : std::string::npos;
+  if (name_end == std::string::npos) return false;
+  const std::vector<std::string> fields = absl::StrSplit(stat->substr(name_end + 2), ' ');
+  constexpr size_t kThreadCount = 17;
+  return fields.size() > kThreadCount && fields[0] == "Z" && fields[kThreadCount] == "2";
+}
+
+}  // namespace
+
+WriterThread::WriterThread(journal::Journal& journal, FileSet files, Limits limits, Client& client)
+    : journal_(journal), files_(std::move(files)), limits_(limits), client_(client) {}
+
+absl::Status WriterThread::Start(std::shared_ptr<void> owner) {
+  owner_ = std::move(owner);
+  // The host's signals must keep going to the host's threads.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const int error = pthread_create(
+      &thread_, nullptr,
+      [](void* self) -> void* {
+        const std::shared_ptr<void> kept = std::move(static_cast<WriterThread*>(self)->owner_);
+        static_cast<WriterThread*>(self)->Run();
+        return nullptr;
+      },
+      this);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (error == 0) return absl::OkStatus();
+  owner_.reset();
+  return absl::ResourceExhaustedError("cannot start a thread: " +
+                                      std::generic_category().message(error));
+}
+
+bool WriterThread::Await(absl::FunctionRef<bool()> done) {
+  // Short waits are counted, not the clock, so that a job that was suspended is not taken for one
+  // that has stalled.
+  constexpr auto kSlice = 100ms;
+  uint32_t progress = progress_.count();
+  for (std::chrono::nanoseconds waited{}; waited < kStallTime;) {
+    const bool ended = ended_;
+    if (done()) return true;
+    if (ended || stalled_at_ == progress) return false;
+    Wake();
+    const auto before = SteadyNow();
+    progress_.Wait(progress, kSlice);
+    waited += std::min<std::chrono::nanoseconds>(SteadyNow() - before, kSlice);
+    if (const uint32_t now = progress_.count(); std::exchange(progress, now) != now) waited = {};
+  }
+  stalled_at_ = progress;
+  return false;
+}
+
+bool WriterThread::Flush() {
+  const uint64_t ticket = ++flushes_asked_;
+  return Await([&] { return flushes_done_ >= ticket; });
+}
+
+bool WriterThread::Finish() {
+  finishing_ = true;
+  const bool ended = Await([&] { return ended_.load(); });
+  if (ended && pthread_equal(thread_, pthread_self()) == 0) {
+    pthread_join(thread_, nullptr);
+  } else {
+    pthread_detach(thread_);
+  }
+  return finished_;
+}
+
+void WriterThread::WithStack(uint32_t stack, StackUser use) {
+  {
+    const base::Lock lock(mutex_);
+    stack_users_.emplace_back(stack, std::move(use));
+  }
+  Wake();
+}
+
+void WriterThread::Run() {
+  pthread_setname_np(pthread_self(), "opscope-writer");
+  fesetenv(FE_DFL_ENV);  // The host may have enabled traps.
+  absl::Status status;
+  try {
+    transcriber_ = std::make_unique<Transcriber>(journal_);
+    status = Loop();
+  } catch (const std::exception& error) {
+    status = absl::InternalError(error.what());
+  }
+  if (!status.ok()) client_.OnFailure(status);
+  files_.Close();
+  transcriber_.reset();
+  finished_ = status.ok();
+  ended_ = true;
+  progress_.Notify();
+}
+
+absl::Status WriterThread::Loop() {
+  for (auto next_upkeep = SteadyNow() + kUpkeepTime;;) {
+    const uint32_t work_seen = work_.count();
+    const uint64_t flushes = flushes_asked_;
+    bool finishing = finishing_;
+    if (SteadyNow() >= next_upkeep) {
+      next_upkeep = SteadyNow() + kUpkeepTime;
+      journal_.Heartbeat();
+      transcriber_->stacks().RepeatFrames();
+      transcriber_->ReportLosses();
+      finishing = finishing || IsLastThread();
+    }
+    OPSCOPE_TRY(Drain(/*hurry=*/finishing || flushes != flushes_done_));
+    ServeStackUsers();
+    if (finishing) break;
+    flushes_done_ = flushes;
+    progress_.Notify();
+    work_.Wait(work_seen, kIdleTime);
+  }
+  OPSCOPE_TRY(Bound(/*last_time=*/true));
+  transcriber_->End(base::NowNs(CLOCK_REALTIME), /*recovered=*/false);
+  OPSCOPE_TRY(Store());
+  journal_.Remove();
+  flushes_done_ = UINT64_MAX;
+  return absl::OkStatus();
+}
+
+absl::Status WriterThread::Drain(bool hurry) {
+  const uint32_t work_seen = work_.count();
+  base::Calibration& clock = transcriber_->checkpoint().clock;
+  clock.Refine();
+  // An op that ended before now is in a ring before any op that depends on it, so stopping here
+  // keeps causes ahead of their effects across threads.
+  const uint64_t horizon = base::Ticks();
+  if (transcriber_->Refresh() && !hurry) {
+    OPSCOPE_TRY(Store());
+    work_.Wait(work_seen, kGraphHeadStart);
+  }
+  for (bool more = true; more;) {
+    more = transcriber_->Transcribe(horizon, [&](format::File file, const auto& record) {
+      windows_[file].Observe(record.thread, record.sequence);
+    });
+    OPSCOPE_TRY(Bound(/*last_time=*/false));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriterThread::Store() {
+  const Output& output = transcriber_->output();
+  const auto moved = [](const journal::RingReader& reader) {
+    return reader.position() != reader.ring().header().released.load(std::memory_order_relaxed);
+  };
+  if (std::ranges::none_of(output, &format::Buffer::size) &&
+      std::ranges::none_of(transcriber_->readers(), moved)) {
+    return absl::OkStatus();
+  }
+  OPSCOPE_TRY(files_.Append(transcriber_->output(), transcriber_->checkpoint()));
+  journal_.Commit(transcriber_->checkpoint(), transcriber_->readers());
+  progress_.Notify();
+  return absl::OkStatus();
+}
+
+// Stores the batch, then makes room for the next. While a file is cut back, both it and its
+// replacement are on disk, which is why ops fill only part of their budget.
+absl::Status WriterThread::Bound(bool last_time) {
+  const auto& sizes = transcriber_->checkpoint().sizes;
+  uint64_t fixed = journal_.definition_bytes();
+  for (uint8_t file = 0; file < format::kTraces; ++file) {
+    fixed += sizes[file] + transcriber_->output()[file].size();
+  }
+  if (fixed > limits_.bytes / 2) {
+    return absl::ResourceExhaustedError("stacks, names and graphs fill OPSCOPE_MAX_SIZE");
+  }
+  OPSCOPE_TRY(Store());
+  const uint64_t budget = limits_.bytes - fixed - std::min(2 * kBatchBytes, limits_.bytes / 4);
+  const uint64_t window_bytes = budget / 6;
+  const auto op_bytes = [&] {
+    return sizes[format::kExecution] + sizes[format::kTraces] + sizes[format::kRegions];
+  };
+
+  for (const format::File file : kOpFiles) {
+    const bool due = last_time || sizes[file] > std::max(2 * shrunk_sizes_[file], kMinShrinkBytes);
+    if (limits_.keep != 0 && due && windows_[file].HasMoreThan(limits_.keep)) {
+      const uint64_t room = budget - std::min(budget, op_bytes());
+      OPSCOPE_TRY(Shrink(file, std::max(room, window_bytes)));
+    }
+  }
+  if (op_bytes() > budget - window_bytes) {
+    const auto size_of = [&](format::File file) { return sizes[file]; };
+    OPSCOPE_TRY(Shrink(std::ranges::max(kOpFiles, {}, size_of), window_bytes));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriterThread::Shrink(format::File file, uint64_t bytes) {
+  journal::Checkpoint& checkpoint = transcriber_->checkpoint();
+  const std::filesystem::path path = files_[file].path();
+  absl::StatusOr<base::File> next =
+      base::File::Open(ReplacementOf(path), base::File::Mode::kCreate);
+  OPSCOPE_TRY(next.status());
+  const std::vector<Pin> pins = file == format::kRegions ? std::vector<Pin>() : client_.Pins();
+  const absl::StatusOr<uint64_t> size =
+      windows_[file].Shrink(files_[file], checkpoint.sizes[file], *next, {limits_.keep, bytes},
+                            pins, [&] { progress_.Notify(); });
+  if (!size.ok()) unlink(next->path().c_str());
+  OPSCOPE_TRY(size.status());
+
+  shrunk_sizes_[file] = checkpoint.sizes[file] = *size;
+  checkpoint.replacing = file + 1;
+  journal_.Commit(checkpoint, transcriber_->readers());
+  OPSCOPE_TRY(next->Rename(path));
+  files_[file] = *std::move(next);
+  checkpoint.replacing = 0;
+  journal_.Commit(checkpoint, transcriber_->readers());
+  return absl::OkStatus();
+}
+
+void WriterThread::ServeStackUsers() {
+  std::vector<std::pair<uint32_t, StackUser>> users;
+  {
+    const base::Lock lock(mutex_);
+    users.swap(stack_users_);
+  }
+  if (users.empty()) return;
+  transcriber_->Refresh();
+  for (const auto& [stack, use] : users) use(transcriber_->stacks().Resolve(stack));
+}
+
+}  // namespace opscope::writer

@@ -1,0 +1,1 @@
+opscope_host(engine_scenarios SOURCES scenarios.cc)
