@@ -111,7 +111,6 @@ __attribute__((noinline)) NativeStack Unwind(const void* base_pointer) {
   const base::Lock lock(g_mutex);
   NativeStack stack;
   stack.unloads = CountUnloads();
-  unw_addr_space_t space = AddressSpace(stack.unloads);
 
   unw_context_t context;
   Walk walk;
@@ -120,6 +119,9 @@ __attribute__((noinline)) NativeStack Unwind(const void* base_pointer) {
   unw_cursor_t cursor;
   if (unw_init_local(&walk.registers, &context) != 0) return stack;
   walk.floor = Register(walk.registers, UNW_REG_SP);
+  // Only now: where the host links libunwind.so itself, unw_get_accessors() binds to that copy,
+  // which leaves ours uninitialised.
+  unw_addr_space_t space = AddressSpace(stack.unloads);
   if (unw_init_remote(&cursor, space, &walk) != 0) return stack;
 
   for (uintptr_t low = walk.floor;;) {
