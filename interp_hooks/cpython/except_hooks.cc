@@ -24,23 +24,26 @@ Ref TracebackOf(PyObject* exception) {
   return traceback ? std::move(traceback) : Share(Py_None);
 }
 
-// Python 3.10 knows no notes, though the package exceptiongroup teaches it to print them.
-void PrintNote(PyObject* exception) {
-  if (kPrintsNotes || PyErr_Occurred() != nullptr) return;
+// Python 3.10 prints no notes, but the hook of the package exceptiongroup does.
+void PrintNote(PyObject* exception, PyObject* previous) {
+  if (kPrintsNotes || PyErr_Occurred() != nullptr ||
+      Text(OptionalAttribute(previous, "__name__").get()) == "exceptiongroup_excepthook") {
+    return;
+  }
   const std::string note = NoteOf(exception);
   if (!note.empty()) PySys_FormatStderr("%s\n", note.c_str());
 }
 
 // `print` takes the traceback to show.
 template <typename Print>
-PyObject* Handle(PyObject* exception, PyObject* traceback, Print print) {
+PyObject* Handle(PyObject* previous, PyObject* exception, PyObject* traceback, Print print) {
   // Whoever passes another traceback than the exception's own has chosen what to show.
   if (PyExceptionInstance_Check(exception) == 0 || TracebackOf(exception).get() != traceback) {
     return print(traceback);
   }
   const auto print_own = [&] {
     PyObject* result = print(TracebackOf(exception).get());
-    PrintNote(exception);
+    PrintNote(exception, previous);
     return result;
   };
   if (!TracebacksAreOn()) return print_own();
@@ -58,7 +61,7 @@ PyObject* ExceptHook(PyObject* previous, PyObject* arguments) {
   if (PyArg_UnpackTuple(arguments, "excepthook", 3, 3, &type, &exception, &traceback) == 0) {
     return nullptr;
   }
-  return Handle(exception, traceback, [&](PyObject* shown) {
+  return Handle(previous, exception, traceback, [&](PyObject* shown) {
     return PyObject_CallFunctionObjArgs(previous, type, exception, shown, nullptr);
   });
 }
@@ -69,7 +72,7 @@ PyObject* ThreadExceptHook(PyObject* previous, PyObject* details) {
     return PyObject_CallOneArg(previous, details);
   }
   const auto item = [details](Py_ssize_t index) { return PyTuple_GET_ITEM(details, index); };
-  return Handle(item(1), item(2), [&](PyObject* shown) {
+  return Handle(previous, item(1), item(2), [&](PyObject* shown) {
     const Ref changed(shown == item(2)
                           ? Py_NewRef(details)
                           : PyObject_CallFunction(AsObject(Py_TYPE(details)), "((OOOO))", item(0),

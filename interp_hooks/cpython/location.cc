@@ -83,6 +83,17 @@ uint32_t MarkerMarks(const RunningFrame& frame) {
                                                         : internal::kMarkKept;
 }
 
+// An interpreter written in Python, such as Thunder's, shows a function that it was running by
+// compiling a statement under the function's file and name, and running that with its own globals.
+bool StandsInForOtherCode(const RunningFrame& frame) {
+  if ((frame.code->co_flags & CO_OPTIMIZED) != 0 || PyTuple_GET_SIZE(frame.code->co_names) == 0 ||
+      PyUnicode_CompareWithASCIIString(frame.code->co_name, "<module>") == 0) {
+    return false;
+  }
+  PyObject* file = PyDict_GetItemString(frame.globals, "__file__");
+  return file != nullptr && Text(file) != Text(frame.code->co_filename);
+}
+
 // The line cache's dictionary, borrowed.
 PyObject* LineCache() {
   PyObject* module = ImportedModule("linecache");
@@ -110,7 +121,8 @@ std::string_view RememberedSource(std::string_view file) {
 
 }  // namespace
 
-internal::ScriptLocation Locate(const RunningFrame& frame) {
+internal::ScriptLocation Locate(RunningFrame frame) {
+  if (frame.globals != nullptr && StandsInForOtherCode(frame)) frame.globals = nullptr;
   internal::ScriptLocation location;
   location.language = "python";
   location.file = FileOf(frame.code);

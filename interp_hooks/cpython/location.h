@@ -10,7 +10,7 @@ namespace opscope::cpython {
 // Says where a frame is and how it is marked. The frame must be running on this thread, or the GIL
 // be held. `frame.globals` must be null without the GIL: a module is then named after its file, if
 // that is installed.
-internal::ScriptLocation Locate(const RunningFrame& frame);
+internal::ScriptLocation Locate(RunningFrame frame);
 
 // Whether frames of `code` may differ in their marks, by a local __tracebackhide__.
 bool HasLocalMarker(PyCodeObject* code);

@@ -26,7 +26,7 @@ class DebugOptions:
 
     __slots__ = ("interpreter_traceback",)
 
-    def __init__(self, interpreter_traceback: bool | None = None) -> None:
+    def __init__(self, interpreter_traceback: bool | None = False) -> None:
         self.interpreter_traceback = interpreter_traceback
         _option(self)
 

@@ -43,7 +43,7 @@ PyObject* Start(PyObject* /*module*/, PyObject* arguments) {
   const internal::Engine* engine = RequireEngine();
   if (engine == nullptr) return nullptr;
   PyObject* type = PyExc_ValueError;
-  std::string failure;
+  std::string failure = engine->recorder->Validate(options);
   if (failure.empty()) {
     type = PyExc_OSError;
     failure = engine->recorder->Start(&options);
@@ -129,7 +129,8 @@ PyObject* Record(PyObject* /*module*/, PyObject* arguments, PyObject* keywords) 
   recorder.Commit({.type = name,
                    .stack = recorder.CaptureStack(internal::StackKind::kMerged),
                    .inputs = inputs.list(),
-                   .outputs = outputs.list()});
+                   .outputs = outputs.list(),
+                   .flags = internal::kOpInputsMayBeMissing});
   Py_RETURN_NONE;
 }
 
