@@ -97,7 +97,9 @@ def environment(name: str) -> Path:
                   "--root-prefix", CACHE / "conda", "--file", definition)  # fmt: skip
         else:
             _call(uv(), "venv", "--quiet", "--python", SYSTEM_PYTHON, prefix)
-            _call(uv(), "pip", "install", "--quiet", "--python", prefix, "-r", definition)
+            # Where PYTHONDONTWRITEBYTECODE is set, every import would compile TensorFlow anew.
+            options = ["--quiet", "--compile-bytecode"]
+            _call(uv(), "pip", "install", *options, "--python", prefix, "-r", definition)
         for site_packages in prefix.glob("lib/python3*/site-packages"):
             (site_packages / "test_site_dir.pth").write_text(_SITE_HOOK)
 
