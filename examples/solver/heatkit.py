@@ -26,7 +26,7 @@ class Model:
     """The sum of the terms that a script defines."""
 
     def __init__(self, path: str) -> None:
-        script = Path(path).absolute()
+        script = Path(path).resolve()
         names: dict[str, object] = {"__name__": script.stem}
         exec(compile(script.read_bytes(), script, "exec"), names)
         self._terms = [value for value in names.values() if isinstance(value, Term)]

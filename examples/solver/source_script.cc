@@ -25,6 +25,8 @@ SourceScript::SourceScript(const char* path) {
   PyConfig config;
   PyConfig_InitIsolatedConfig(&config);
   config.write_bytecode = 0;
+  // Else Python takes its standard library from whichever python3 comes first on PATH.
+  PyConfig_SetString(&config, &config.program_name, L"solver");
   const PyStatus status = Py_InitializeFromConfig(&config);
   if (PyStatus_Exception(status)) Py_ExitStatusException(status);
 
