@@ -63,7 +63,7 @@ void NoteCrossing(const internal::Stack* stack) {
       crossing.caller = {frame.code, PyCode_Addr2Line(frame.code, frame.offset)};
       return false;
     });
-    if (const Ref head{PyException_GetTraceback(exception)}) {
+    if (const Ref head = TracebackOf(exception)) {
       const auto* link = reinterpret_cast<const PyTracebackObject*>(head.get());
       const Ref code(AsObject(PyFrame_GetCode(link->tb_frame)));
       crossing.callee = {code.get(), PyCode_Addr2Line(reinterpret_cast<PyCodeObject*>(code.get()),

@@ -45,8 +45,7 @@ PyCodeObject* Entry::code() const {
 
 Entries EntriesOf(PyObject* exception) {
   Entries entries;
-  const Ref head(PyException_GetTraceback(exception));
-  if (!head || !PyTraceBack_Check(head.get())) return entries;
+  const Ref head = TracebackOf(exception);
   for (auto* link = reinterpret_cast<PyTracebackObject*>(head.get()); link != nullptr;
        link = link->tb_next) {
     // The frame's own position may have moved on to a `finally` or a bare `raise`.

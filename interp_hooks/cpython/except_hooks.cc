@@ -19,8 +19,8 @@ bool IsSet(const char* variable) {
   return value != nullptr && *value != '\0';
 }
 
-Ref TracebackOf(PyObject* exception) {
-  Ref traceback(PyException_GetTraceback(exception));
+Ref TracebackOrNone(PyObject* exception) {
+  Ref traceback = TracebackOf(exception);
   return traceback ? std::move(traceback) : Share(Py_None);
 }
 
@@ -38,11 +38,11 @@ void PrintNote(PyObject* exception, PyObject* previous) {
 template <typename Print>
 PyObject* Handle(PyObject* previous, PyObject* exception, PyObject* traceback, Print print) {
   // Whoever passes another traceback than the exception's own has chosen what to show.
-  if (PyExceptionInstance_Check(exception) == 0 || TracebackOf(exception).get() != traceback) {
+  if (PyExceptionInstance_Check(exception) == 0 || TracebackOrNone(exception).get() != traceback) {
     return print(traceback);
   }
   const auto print_own = [&] {
-    PyObject* result = print(TracebackOf(exception).get());
+    PyObject* result = print(TracebackOrNone(exception).get());
     PrintNote(exception, previous);
     return result;
   };

@@ -187,7 +187,7 @@ PyObject* ShowException(PyObject* exception, bool with_callers,
   });
   // For pdb.pm().
   if (PySys_GetObject("last_value") == exception && PyExceptionInstance_Check(exception)) {
-    if (const Ref traceback{PyException_GetTraceback(exception)}) {
+    if (const Ref traceback = TracebackOf(exception)) {
       PySys_SetObject("last_traceback", traceback.get());
     }
   }

@@ -30,6 +30,12 @@ inline Ref OptionalAttribute(PyObject* object, const char* name) {
   return value;
 }
 
+// Null where there is none, for which older versions may also store None.
+inline Ref TracebackOf(PyObject* exception) {
+  Ref traceback(PyException_GetTraceback(exception));
+  return traceback && PyTraceBack_Check(traceback.get()) ? std::move(traceback) : nullptr;
+}
+
 // Borrowed; null unless the program has imported the module.
 inline PyObject* ImportedModule(const char* name) {
   return PyDict_GetItemString(PyImport_GetModuleDict(), name);
