@@ -1,4 +1,5 @@
 if(Python_Development.Module_FOUND)
   add_subdirectory(cpython)
+  add_subdirectory(numpy)
 endif()
 add_subdirectory(lua)

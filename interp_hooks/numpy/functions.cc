@@ -1,0 +1,143 @@
+// Ufuncs and dispatchers each hold a pointer to the C function that calls them.
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "interp_hooks/numpy/hooks.h"
+
+namespace opscope::numpy {
+namespace {
+
+using cpython::OptionalAttribute;
+using cpython::Ref;
+
+struct Hooked {
+  vectorcallfunc original;
+  Function function;  // Described at its first call: a dispatcher gets its name after it is made.
+  std::vector<std::pair<const char*, const internal::Name*>> methods;
+};
+
+// Guarded by the GIL. Never destroyed, since threads may call NumPy while the process exits.
+auto& g_hooked = *new std::unordered_map<PyObject*, Hooked>;
+PyObject* g_roles = nullptr;
+
+vectorcallfunc* CallSlotOf(PyObject* function) {
+  const PyTypeObject* type = Py_TYPE(function);
+  if ((type->tp_flags & Py_TPFLAGS_HAVE_VECTORCALL) == 0) return nullptr;
+  return reinterpret_cast<vectorcallfunc*>(reinterpret_cast<char*>(function) +
+                                           type->tp_vectorcall_offset);
+}
+
+std::string TextOf(PyObject* object, const char* attribute) {
+  const Ref value = OptionalAttribute(object, attribute);
+  const char* text = value && PyUnicode_Check(value.get()) ? PyUnicode_AsUTF8(value.get()) : "";
+  if (text == nullptr) PyErr_Clear();
+  return text != nullptr ? text : "";
+}
+
+// As it is written after "np.".
+std::string NameOf(PyObject* function) {
+  const std::string module = TextOf(function, "__module__");
+  const bool in_package = module.starts_with("numpy.") && module.find("._") == std::string::npos;
+  return (in_package ? module.substr(module.find('.') + 1) + "." : "") +
+         TextOf(function, "__name__");
+}
+
+Function Describe(PyObject* function) {
+  const std::string name = NameOf(function);
+  Role role = Role::kComputes;
+  if (PyObject* listed = PyDict_GetItemString(g_roles, name.c_str())) {
+    role = static_cast<Role>(PyLong_AsLong(listed));
+  } else if (OptionalAttribute(function, "signature").get() == Py_None) {
+    role = Role::kPointwise;  // A ufunc without core dimensions.
+  }
+  return {g_recorder->Intern(name), role};
+}
+
+PyObject* Call(PyObject* function, PyObject* const* values, size_t count, PyObject* names) {
+  Hooked& hooked = g_hooked.find(function)->second;
+  if (!ShouldObserve()) return hooked.original(function, values, count, names);
+  if (hooked.function.name == nullptr) hooked.function = Describe(function);
+  const Arguments arguments = {
+      .positional = {values, static_cast<size_t>(PyVectorcall_NARGS(count))},
+      .keyword_names = names};
+  return Observe(hooked.function, arguments,
+                 [&] { return hooked.original(function, values, count, names); });
+}
+
+// Replaces a function that makes callables by one that also hooks them.
+template <int kId, typename... Parameters>
+void HookFactory(PyObject* (*&slot)(Parameters...)) {
+  static PyObject* (*const original)(Parameters...) = slot;
+  slot = [](Parameters... parameters) {
+    PyObject* made = original(parameters...);
+    if (made != nullptr) HookFunction(made);
+    return made;
+  };
+}
+
+// All begin with the parameters of PyUFunc_FromFuncAndData.
+template <int kIndex, typename... More>
+void HookUfuncFactory(void** table) {
+  auto factory =
+      reinterpret_cast<PyObject* (*)(void*, void*, const char*, int, int, int, int, const char*,
+                                     const char*, int, More...)>(table[kIndex]);
+  HookFactory<kIndex>(factory);
+  table[kIndex] = reinterpret_cast<void*>(factory);
+}
+
+}  // namespace
+
+bool OperatorsCanBeSeen(PyObject* add, PyObject* left, PyObject* right) {
+  vectorcallfunc* slot = CallSlotOf(add);
+  if (slot == nullptr || *slot == nullptr) return false;
+  static vectorcallfunc original;
+  static bool seen;
+  seen = false;
+  original = std::exchange(
+      *slot, [](PyObject* self, PyObject* const* values, size_t count, PyObject* names) {
+        seen = true;
+        return original(self, values, count, names);
+      });
+  const Ref sum(PyNumber_Add(left, right));
+  *slot = original;
+  if (!sum) PyErr_Clear();
+  return seen;
+}
+
+void SetRoles(PyObject* roles) { g_roles = Py_NewRef(roles); }
+
+bool HookFunction(PyObject* function) {
+  vectorcallfunc* slot = CallSlotOf(function);
+  if (slot == nullptr || *slot == nullptr) return false;
+  if (g_hooked.try_emplace(function, Hooked{*slot}).second) {
+    Py_INCREF(function);  // Its address is the key.
+    *slot = Call;
+  }
+  return true;
+}
+
+void HookLaterUfuncs(void** table) {
+  HookUfuncFactory<1>(table);                           // PyUFunc_FromFuncAndData
+  HookUfuncFactory<31, const char*>(table);             // ...AndSignature
+  HookUfuncFactory<42, const char*, PyObject*>(table);  // ...AndIdentity
+}
+
+void HookLaterDispatchers(PyTypeObject* type) { HookFactory<0>(type->tp_new); }
+
+const internal::Name* NameOfMethod(PyObject* ufunc, const char* method) {
+  const auto found = g_hooked.find(ufunc);
+  if (found == g_hooked.end()) return nullptr;
+  auto& methods = found->second.methods;
+  for (const auto& [known, name] : methods) {
+    if (known == method) return name;
+  }
+  const internal::Name* name = g_recorder->Intern(NameOf(ufunc) + "." + method);
+  methods.emplace_back(method, name);
+  return name;
+}
+
+}  // namespace opscope::numpy

@@ -1,0 +1,35 @@
+// The ways into NumPy. Each is patched in place, so no object is replaced and no Python frame is
+// added: identity, pickling, signatures and the lines that warnings name all stay as they were.
+// Those that return bool say whether they could.
+#pragma once
+
+#include "interp_hooks/numpy/observe.h"
+
+namespace opscope::numpy {
+
+// functions.cc: ufuncs, and the dispatchers that stand for most other functions.
+
+// Whether `left + right` can be seen by patching the ufunc `add`.
+bool OperatorsCanBeSeen(PyObject* add, PyObject* left, PyObject* right);
+// Takes the role of each function, by name, that does not merely compute.
+void SetRoles(PyObject* roles);
+bool HookFunction(PyObject* function);
+// The ufuncs that extensions make from now on, through the table `_UFUNC_API`.
+void HookLaterUfuncs(void** table);
+void HookLaterDispatchers(PyTypeObject* type);
+// Such as "add.reduce"; null if the ufunc is not hooked.
+const internal::Name* NameOfMethod(PyObject* ufunc, const char* method);
+
+// methods.cc: functions and methods written in C.
+bool HookMethod(PyObject* method, Function function);
+bool HookUfuncMethod(PyObject* method, Role role);
+
+// indexing.cc: a[key], a[key] = value, iteration, and the end of an array's life.
+void HookIndexing();
+
+// scalars.cc: arithmetic on a type of scalar, and the ways from it, or an array, to text and
+// floats.
+bool HookArithmetic(PyTypeObject* type, bool floating);
+bool HookConversions(PyTypeObject* type);
+
+}  // namespace opscope::numpy

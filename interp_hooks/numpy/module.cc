@@ -1,0 +1,102 @@
+// opscope._numpy_hooks: the mechanisms. opscope/_numpy.py says where they are applied.
+#include <utility>
+
+#include "interp_hooks/numpy/hooks.h"
+#include "opscope/internal/engine.h"
+
+namespace opscope::numpy {
+namespace {
+
+PyObject* Refuse(const char* cause) {
+  PyErr_SetString(PyExc_RuntimeError, cause);
+  return nullptr;
+}
+
+PyObject* Boolean(bool value) { return PyBool_FromLong(static_cast<long>(value)); }
+
+// Comes first, and changes nothing unless NumPy is as expected.
+PyObject* Begin(PyObject* /*module*/, PyObject* arguments) {
+  PyObject* array = nullptr;
+  PyObject* scalar = nullptr;
+  PyObject* add = nullptr;
+  PyTypeObject* dispatcher = nullptr;
+  PyObject* capsule = nullptr;
+  PyObject* roles = nullptr;
+  if (PyArg_ParseTuple(arguments, "OOOO!OO!", &array, &scalar, &add, &PyType_Type, &dispatcher,
+                       &capsule, &PyDict_Type, &roles) == 0) {
+    return nullptr;
+  }
+#ifdef Py_GIL_DISABLED
+  return Refuse("this Python has no GIL");
+#endif
+  if (g_recorder != nullptr) Py_RETURN_FALSE;
+  void* table = PyCapsule_GetPointer(capsule, nullptr);
+  if (table == nullptr) return nullptr;
+  const internal::Engine* engine = internal::LoadEngine();
+  if (engine == nullptr) return Refuse("opscope's engine does not load");
+  if (!LearnTypes(array, scalar)) return Refuse("this version lays its arrays out differently");
+  if (!OperatorsCanBeSeen(add, array, array))
+    return Refuse("this version calls ufuncs differently");
+  g_recorder = engine->recorder;
+  SetRoles(roles);
+  HookLaterUfuncs(static_cast<void**>(table));
+  HookLaterDispatchers(dispatcher);
+  HookIndexing();
+  return Boolean(HookConversions(g_types.array));
+}
+
+PyObject* OnFunction(PyObject* /*module*/, PyObject* function) {
+  return Boolean(HookFunction(function));
+}
+
+PyObject* OnMethod(PyObject* /*module*/, PyObject* arguments) {
+  PyObject* method = nullptr;
+  const char* name = nullptr;
+  int role = 0;
+  if (PyArg_ParseTuple(arguments, "Osi", &method, &name, &role) == 0) return nullptr;
+  return Boolean(HookMethod(method, {g_recorder->Intern(name), static_cast<Role>(role)}));
+}
+
+PyObject* OnUfuncMethod(PyObject* /*module*/, PyObject* arguments) {
+  PyObject* method = nullptr;
+  int role = 0;
+  if (PyArg_ParseTuple(arguments, "Oi", &method, &role) == 0) return nullptr;
+  return Boolean(HookUfuncMethod(method, static_cast<Role>(role)));
+}
+
+PyObject* OnScalars(PyObject* /*module*/, PyObject* arguments) {
+  PyTypeObject* type = nullptr;
+  int floating = 0;
+  if (PyArg_ParseTuple(arguments, "O!p", &PyType_Type, &type, &floating) == 0) return nullptr;
+  return Boolean(HookArithmetic(type, floating != 0) && (floating == 0 || HookConversions(type)));
+}
+
+int AddRoles(PyObject* module) {
+  constexpr std::pair<const char*, Role> kRoles[] = {
+      {"COMPUTES", Role::kComputes}, {"POINTWISE", Role::kPointwise},
+      {"GATHERS", Role::kGathers},   {"UPDATES", Role::kUpdates},
+      {"SCATTERS", Role::kScatters}, {"OVERWRITES", Role::kOverwrites},
+      {"EXPORTS", Role::kExports},   {"ALLOCATES", Role::kAllocates}};
+  for (const auto& [name, role] : kRoles) {
+    if (PyModule_AddIntConstant(module, name, static_cast<long>(role)) != 0) return -1;
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace opscope::numpy
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): Python's name.
+PyMODINIT_FUNC PyInit__numpy_hooks() {
+  namespace numpy = opscope::numpy;
+  static PyMethodDef methods[] = {{"begin", numpy::Begin, METH_VARARGS},
+                                  {"hook_function", numpy::OnFunction, METH_O},
+                                  {"hook_method", numpy::OnMethod, METH_VARARGS},
+                                  {"hook_ufunc_method", numpy::OnUfuncMethod, METH_VARARGS},
+                                  {"hook_scalars", numpy::OnScalars, METH_VARARGS},
+                                  {}};
+  static PyModuleDef_Slot slots[] = {{Py_mod_exec, reinterpret_cast<void*>(numpy::AddRoles)}, {}};
+  static PyModuleDef definition = {
+      PyModuleDef_HEAD_INIT, "opscope._numpy_hooks", nullptr, 0, methods, slots};
+  return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,230 @@
+#include "interp_hooks/numpy/observe.h"
+
+#include <algorithm>
+
+namespace opscope::numpy {
+
+internal::Recorder* g_recorder = nullptr;
+constinit thread_local ThreadState t_state;
+
+namespace {
+
+// Other threads may run while this many elements are summarised.
+constexpr int64_t kSizeWorthTheGil = 1 << 16;
+
+// Reading all of a table for each few elements that move could change a program's complexity.
+bool IsOutOfProportion(int64_t whole, int64_t moved) { return whole / 64 > moved + 256; }
+
+template <typename Visit>
+void ForEachKeyword(const Arguments& arguments, Visit visit) {
+  if (PyObject* names = arguments.keyword_names) {
+    PyObject* const* values = arguments.positional.data() + arguments.positional.size();
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(names); ++i) {
+      visit(PyTuple_GET_ITEM(names, i), values[i]);
+    }
+  } else if (arguments.keywords != nullptr) {
+    PyObject* name = nullptr;
+    PyObject* value = nullptr;
+    for (Py_ssize_t at = 0; PyDict_Next(arguments.keywords, &at, &name, &value) != 0;) {
+      visit(name, value);
+    }
+  }
+}
+
+bool IsNamed(PyObject* keyword, const char* name) {
+  return PyUnicode_Check(keyword) && PyUnicode_CompareWithASCIIString(keyword, name) == 0;
+}
+
+// The items of a tuple or list; any other object stands alone.
+std::span<PyObject* const> ItemsOf(PyObject* const& object) {
+  if (!PyTuple_Check(object) && !PyList_Check(object)) return {&object, 1};
+  return {PySequence_Fast_ITEMS(object), static_cast<size_t>(PySequence_Fast_GET_SIZE(object))};
+}
+
+bool IsForeign(PyObject* object) {
+  constexpr auto kPlain = Py_TPFLAGS_LONG_SUBCLASS | Py_TPFLAGS_UNICODE_SUBCLASS |
+                          Py_TPFLAGS_TYPE_SUBCLASS | Py_TPFLAGS_LIST_SUBCLASS |
+                          Py_TPFLAGS_TUPLE_SUBCLASS;
+  return !(Py_IS_TYPE(object, g_types.array) || PyFloat_CheckExact(object) || object == Py_None ||
+           PyType_FastSubclass(Py_TYPE(object), kPlain) || AsArray(object) != nullptr ||
+           IsScalar(object) || PyComplex_Check(object) || PySlice_Check(object) ||
+           PyRange_Check(object) || object == Py_Ellipsis ||
+           PyObject_TypeCheck(object, g_types.descriptor));
+}
+
+// Sorts the arguments and the result of a call into inputs and outputs.
+class FinishedCall {
+ public:
+  FinishedCall(Function function, const Arguments& arguments, PyObject* result)
+      : function_(function), arguments_(arguments), result_(result) {
+    ForEachKeyword(arguments, [&](PyObject* name, PyObject* value) {
+      if (IsNamed(name, "out") && value != Py_None) out_ = value;
+      if (IsNamed(name, "where") && value != Py_True) masked_ = true;
+    });
+  }
+
+  void Record(uint64_t start_ticks, uint64_t end_ticks) {
+    const Role role = function_.role;
+    if (role == Role::kExports) return RecordExport();
+    const bool mutates =
+        role == Role::kUpdates || role == Role::kScatters || role == Role::kOverwrites;
+    if (mutates && count() > 0 && (result_ == Py_None || result_ == argument(0))) {
+      if (AsArray(argument(0)) != nullptr) outputs_.AddValue(argument(0));
+      if (role == Role::kOverwrites) only_written_ |= 1;
+    } else {
+      AddResults();
+    }
+    if (outputs_.empty()) return;
+    AddInputs();
+    if (role == Role::kScatters && IsSmallFiniteScatter()) return;
+    if (role == Role::kGathers) SpareTheTable();
+    uint32_t flags = role == Role::kPointwise && !masked_ ? internal::kOpPointwise : 0U;
+    // Under `where`, the rest of a new array stays uninitialised.
+    if (role == Role::kPointwise && masked_ && out_ == nullptr && only_written_ == 0) {
+      flags |= internal::kOpLiteral;
+    }
+    Commit(function_.name, inputs_, outputs_, flags, start_ticks, end_ticks);
+  }
+
+ private:
+  size_t count() const {
+    return arguments_.positional.size() + (arguments_.self != nullptr ? 1 : 0);
+  }
+
+  PyObject* argument(size_t index) const {
+    if (arguments_.self == nullptr) return arguments_.positional[index];
+    return index == 0 ? arguments_.self : arguments_.positional[index - 1];
+  }
+
+  // Whether the caller passed `array` in to be filled. By position, it comes after an input.
+  bool ClaimAsOut(PyObject* array) {
+    if (out_ != nullptr) return std::ranges::count(ItemsOf(out_), array) > 0;
+    for (size_t index = std::min<size_t>(count(), 64); index-- > 1;) {
+      if (argument(index) != array) continue;
+      only_written_ |= uint64_t{1} << index;
+      return true;
+    }
+    return false;
+  }
+
+  void AddResults() {
+    // Such a tuple may hand its inputs back, as from broadcast_arrays().
+    const bool may_fill = function_.role == Role::kPointwise || ItemsOf(result_).size() == 1;
+    for (PyObject* item : ItemsOf(result_)) {
+      const Array* array = AsArray(item);
+      if (array == nullptr || IsFresh(*array) || (may_fill && ClaimAsOut(item))) {
+        outputs_.AddValue(item);
+      }
+    }
+  }
+
+  void AddInputs() {
+    for (size_t index = 0; index < count(); ++index) {
+      PyObject* object = argument(index);
+      if (!masked_ && index < 64 && (only_written_ >> index & 1) != 0) continue;
+      // Elsewhere, an integer is an axis or an extent.
+      const bool is_operand = !PyLong_Check(object) || function_.role == Role::kPointwise;
+      if (!inputs_.AddValue(object) && !(is_operand && inputs_.AddNumber(object))) AddOther(object);
+    }
+    ForEachKeyword(arguments_, [&](PyObject* name, PyObject* value) {
+      if (masked_ || !IsNamed(name, "out")) AddOther(value);
+    });
+  }
+
+  void AddOther(PyObject* object) {
+    if (!IsForeign(object)) {
+      inputs_.AddContents(object);
+    } else if (PyCallable_Check(object) == 0) {
+      inputs_.AddUnknown();
+    }
+  }
+
+  // Lineage does not need it either: inputs are judged by what they hold when they are read.
+  bool IsSmallFiniteScatter() {
+    Operands others;
+    for (size_t index = 1; index < count(); ++index) others.AddContents(argument(index));
+    return IsOutOfProportion(outputs_.largest_size(), others.largest_size()) &&
+           std::ranges::all_of(others, [](const internal::Operand& other) {
+             return other.view->data == nullptr || g_recorder->Summarise(*other.view).finite();
+           });
+  }
+
+  // The elements that were picked stand for a much larger source.
+  void SpareTheTable() {
+    const internal::View& picked = *outputs_.begin()->view;
+    const Array* table = count() > 0 ? AsArray(argument(0)) : nullptr;
+    if (table == nullptr || picked.data == nullptr || !g_recorder->Summarises(picked.dtype) ||
+        !IsOutOfProportion(table->size(), outputs_.largest_size())) {
+      return;
+    }
+    picked_ = g_recorder->Summarise(picked);
+    inputs_.begin()->summary = &picked_;
+  }
+
+  void RecordExport() {
+    const auto add = [&](PyObject* object) {
+      for (PyObject* item : ItemsOf(object)) {
+        if (inputs_.AddValue(item)) outputs_.AddValue(item);
+      }
+    };
+    for (size_t index = 0; index < count(); ++index) add(argument(index));
+    ForEachKeyword(arguments_, [&](PyObject* /*name*/, PyObject* value) { add(value); });
+    // item(i) takes a single element out.
+    const bool is_number =
+        PyFloat_CheckExact(result_) || PyLong_Check(result_) || PyComplex_CheckExact(result_);
+    if (outputs_.empty() || (is_number && inputs_.largest_size() > 1)) return;
+    for (internal::Operand& output : outputs_) output.sink = internal::Sink::kResult;
+    Commit(function_.name, inputs_, outputs_, internal::kOpIdentity);
+  }
+
+  const Function function_;
+  const Arguments& arguments_;
+  PyObject* const result_;
+  PyObject* out_ = nullptr;
+  bool masked_ = false;
+  uint64_t only_written_ = 0;  // One bit for each argument.
+  internal::Summary picked_;
+  Operands inputs_;
+  Operands outputs_;
+};
+
+}  // namespace
+
+bool HasForeignArgument(const Arguments& arguments) {
+  // A list is judged by its first item.
+  const auto is_foreign = [](PyObject* object) {
+    const std::span<PyObject* const> items = ItemsOf(object);
+    return !items.empty() && IsForeign(items.front());
+  };
+  bool found = std::ranges::any_of(arguments.positional, is_foreign);
+  ForEachKeyword(arguments,
+                 [&](PyObject* /*name*/, PyObject* value) { found |= is_foreign(value); });
+  return found;
+}
+
+void RecordCall(Function function, const Arguments& arguments, PyObject* result,
+                uint64_t start_ticks) {
+  if (function.role == Role::kAllocates) return;
+  const uint64_t end_ticks = start_ticks != 0 ? g_recorder->Now() : 0;
+  FinishedCall(function, arguments, result).Record(start_ticks, end_ticks);
+}
+
+void Commit(const internal::Name* name, const Operands& inputs, const Operands& outputs,
+            uint32_t flags, uint64_t start_ticks, uint64_t end_ticks) {
+  if (name == nullptr || !g_recorder->Wants(name)) return;
+  ++t_state.ops;
+  const internal::OpCall call = {
+      .type = name,
+      .stack = g_recorder->CaptureStack(internal::StackKind::kScriptOnly),
+      .inputs = inputs.list(),
+      .outputs = outputs.list(),
+      .start_ticks = start_ticks,
+      .end_ticks = end_ticks,
+      .flags = flags | (inputs.has_literal() ? internal::kOpLiteral : 0U)};
+  PyThreadState* thread =
+      outputs.largest_size() >= kSizeWorthTheGil ? PyEval_SaveThread() : nullptr;
+  g_recorder->Commit(call);
+  if (thread != nullptr) PyEval_RestoreThread(thread);
+}
+
+}  // namespace opscope::numpy

@@ -1,0 +1,82 @@
+// Turns one call into NumPy into one op. Every hook comes here, holding the GIL.
+//
+// Only the outermost call is recorded: `nanmean` is one op, whatever it does inside. Nothing here
+// holds a reference during the call, since NumPy reuses an array that nothing else refers to.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "interp_hooks/numpy/operands.h"
+#include "interp_hooks/numpy/values.h"
+
+namespace opscope::numpy {
+
+extern internal::Recorder* g_recorder;
+
+// What a function does with its arguments. "First" counts a method's array too.
+enum class Role : uint8_t {
+  kComputes,    // Returns new arrays, or fills `out`. One that returns a view is no op.
+  kPointwise,   // Likewise, element by element.
+  kGathers,     // Returns some elements of the first.
+  kUpdates,     // Changes the first.
+  kScatters,    // Changes some elements of the first.
+  kOverwrites,  // Replaces the values of the first.
+  kExports,     // Prints, saves or converts to Python's types.
+  kAllocates,   // Returns uninitialised memory, which is left unread.
+};
+
+struct Function {
+  const internal::Name* name = nullptr;
+  Role role = Role::kComputes;
+};
+
+// Borrowed, in either of CPython's calling conventions.
+struct Arguments {
+  PyObject* self = nullptr;  // A method's array or scalar.
+  std::span<PyObject* const> positional;
+  PyObject* keyword_names = nullptr;  // A tuple; the values follow the positional ones.
+  PyObject* keywords = nullptr;       // Or a dictionary.
+};
+
+struct ThreadState {
+  bool inside = false;  // A call is being observed.
+  uint64_t ops = 0;
+};
+extern constinit thread_local ThreadState t_state;
+
+inline bool ShouldObserve() { return internal::IsRecording() && !t_state.inside; }
+
+// Whether an argument may run code of its own, which is then observed in the call's place: a
+// callback, or an object that overrides NumPy's functions.
+bool HasForeignArgument(const Arguments& arguments);
+
+// Records a call that succeeded. `start_ticks` is 0 if it was not timed.
+void RecordCall(Function function, const Arguments& arguments, PyObject* result,
+                uint64_t start_ticks);
+
+void Commit(const internal::Name* name, const Operands& inputs, const Operands& outputs,
+            uint32_t flags, uint64_t start_ticks = 0, uint64_t end_ticks = 0);
+
+template <typename Call>
+auto Unobserved(Call call) {
+  t_state.inside = true;
+  const auto result = call();
+  t_state.inside = false;
+  return result;
+}
+
+// Only if ShouldObserve(). `call` returns a new reference, or null.
+template <typename Call>
+PyObject* Observe(Function function, const Arguments& arguments, Call call) {
+  const uint64_t ops_before = t_state.ops;
+  const bool whole = function.role == Role::kExports || !HasForeignArgument(arguments);
+  const uint64_t start_ticks = g_recorder->Now();
+  PyObject* result = whole ? Unobserved(call) : call();
+  if (result != nullptr && t_state.ops == ops_before) {
+    RecordCall(function, arguments, result, start_ticks);
+  }
+  return result;
+}
+
+}  // namespace opscope::numpy

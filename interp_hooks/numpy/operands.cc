@@ -1,0 +1,101 @@
+#include "interp_hooks/numpy/operands.h"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <numeric>
+
+#include "interp_hooks/numpy/observe.h"
+#include "runtime/format/dtypes.h"
+
+namespace opscope::numpy {
+namespace {
+
+// Also ends the walk through a list that contains itself.
+constexpr int kDeepestList = 4;
+
+// Python's own arithmetic cannot be observed, but a NaN that an x86 processor makes is negative,
+// and one that is written out has no sign.
+bool IsComputedNan(const char* value) {
+  constexpr uint64_t kNegativeInfinity = uint64_t{1} << 63 | format::kFloat64Exponent;
+  uint64_t bits = 0;
+  std::memcpy(&bits, value, sizeof bits);
+  return bits > kNegativeInfinity;
+}
+
+}  // namespace
+
+Operands::~Operands() {
+  for (size_t i = 0; i < size_; ++i) Py_XDECREF(slots_[i].owner);
+}
+
+void Operands::Push(PyObject* owner, bool by_value) {
+  const internal::View& view = next().view;
+  if (size_ == kCapacity) return;
+  if (size_ >= kUsual &&
+      (view.rank == 0 ? IsFinite(view.data, view.dtype) : !g_recorder->Tainted(ExtentOf(view)))) {
+    return;
+  }
+  next().owner = Py_XNewRef(owner);
+  operands_[size_++] = {.view = &view, .by_value = by_value};
+}
+
+void Operands::AddElement(const void* element, DType dtype) {
+  FillView(element, dtype, next().view);
+  Push(nullptr, false);
+}
+
+bool Operands::AddValue(PyObject* object) {
+  if (const Array* array = AsArray(object)) {
+    FillView(*array, next().view);
+    Push(object, false);
+    return true;
+  }
+  if (!IsScalar(object)) return false;
+  const DType dtype = DTypeOf(object);
+  FillView(ValueOf(object), dtype, next().view);
+  Push(object, !format::IsFloating(dtype));  // Only the floating ones are forgotten when freed.
+  return true;
+}
+
+bool Operands::AddNumber(PyObject* object) {
+  if (PyLong_Check(object)) {
+    int overflow = 0;
+    next().integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    FillView(&next().integer, overflow == 0 ? DType::kInt64 : DType::kUnknown, next().view);
+    Push(nullptr, true);
+    return true;
+  }
+  if (!PyFloat_Check(object) && !PyComplex_Check(object)) return false;
+  const DType dtype = PyFloat_Check(object) ? DType::kFloat64 : DType::kComplex128;
+  FillView(ValueOf(object), dtype, next().view);
+  has_literal_ |= !IsFinite(ValueOf(object), dtype) && !IsComputedNan(ValueOf(object));
+  Push(object, true);
+  return true;
+}
+
+void Operands::AddContents(PyObject* object, int depth) {
+  if (PyFloat_CheckExact(object)) {
+    if (!has_literal_ && !IsFinite(ValueOf(object), DType::kFloat64)) AddNumber(object);
+  } else if (PyList_Check(object) || PyTuple_Check(object)) {
+    for (Py_ssize_t i = 0; depth < kDeepestList && i < PySequence_Fast_GET_SIZE(object); ++i) {
+      AddContents(PySequence_Fast_GET_ITEM(object, i), depth + 1);
+    }
+  } else if (PyComplex_CheckExact(object)) {
+    if (!has_literal_ && !IsFinite(ValueOf(object), DType::kComplex128)) AddNumber(object);
+  } else if (!PyLong_CheckExact(object)) {
+    AddValue(object);
+  }
+}
+
+int64_t Operands::largest_size() const {
+  int64_t largest = 0;
+  for (size_t i = 0; i < size_; ++i) {
+    const internal::View& view = slots_[i].view;
+    largest = std::max(largest, std::accumulate(view.shape, view.shape + view.rank, int64_t{1},
+                                                std::multiplies()));
+  }
+  return largest;
+}
+
+}  // namespace opscope::numpy

@@ -1,0 +1,140 @@
+#include "interp_hooks/numpy/values.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <string_view>
+
+#include "runtime/format/dtypes.h"
+
+namespace opscope::numpy {
+
+Types g_types;
+
+namespace {
+
+// By name, which also finds bfloat16 and the 8-bit floats of ml_dtypes.
+DType DTypeNamed(std::string_view name) {
+  if (!name.starts_with("numpy.") && !name.starts_with("ml_dtypes.")) return DType::kUnknown;
+  name.remove_prefix(name.find('.') + 1);
+  if (name == "bool_") return DType::kBool;
+  if (name == "longlong") return DType::kInt64;
+  if (name == "ulonglong") return DType::kUInt64;
+  const auto* info = std::ranges::find(format::kDTypes, name, &format::DTypeInfo::name);
+  return info != format::kDTypes.end() ? info->dtype : DType::kUnknown;
+}
+
+DType DTypeOfType(PyTypeObject* type) {
+  struct Known {
+    PyTypeObject* type;
+    DType dtype;
+  };
+  static std::array<Known, 32> known;  // Guarded by the GIL.
+  for (Known& entry : known) {
+    if (entry.type == nullptr) {
+      Py_INCREF(type);
+      entry = {type, DTypeNamed(type->tp_name)};
+    }
+    if (entry.type == type) return entry.dtype;
+  }
+  return DTypeNamed(type->tp_name);
+}
+
+}  // namespace
+
+int64_t Array::size() const {
+  int64_t size = 1;
+  for (int axis = 0; axis < rank; ++axis) size *= shape[axis];
+  return size;
+}
+
+bool LearnTypes(PyObject* array, PyObject* scalar) {
+  const cpython::Ref descriptor = cpython::OptionalAttribute(array, "dtype");
+  const cpython::Ref base = cpython::OptionalAttribute(array, "base");
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const auto& fields = *reinterpret_cast<Array*>(array);
+  // In this order, no pointer is followed before its neighbours have proved to be in place.
+  const bool as_expected =
+      fields.data == buffer.buf && fields.rank == buffer.ndim && fields.base == base.get() &&
+      cpython::AsObject(fields.descriptor) == descriptor.get() &&
+      std::equal(buffer.shape, buffer.shape + buffer.ndim, fields.shape) &&
+      std::equal(buffer.strides, buffer.strides + buffer.ndim, fields.byte_strides) &&
+      fields.descriptor->scalar_type == Py_TYPE(scalar) && fields.descriptor->byte_order == '=' &&
+      DTypeOf(fields) == DType::kFloat64 && !fields.owns_data() &&
+      reinterpret_cast<Array*>(fields.base)->owns_data() &&
+      std::memcmp(ValueOf(scalar), fields.data, sizeof(double)) == 0;
+  PyBuffer_Release(&buffer);
+  if (!as_expected) return false;
+
+  const auto root = [](PyTypeObject* type) {
+    while (type->tp_base != &PyBaseObject_Type) type = type->tp_base;
+    return type;
+  };
+  g_types = {Py_TYPE(array), root(Py_TYPE(scalar)), root(Py_TYPE(descriptor.get()))};
+  return true;
+}
+
+DType DTypeOf(const Array& array) {
+  constexpr char kSwapped = std::endian::native == std::endian::little ? '>' : '<';
+  if (array.descriptor->byte_order == kSwapped) return DType::kUnknown;
+  return DTypeOfType(array.descriptor->scalar_type);
+}
+
+DType DTypeOf(PyObject* scalar) { return DTypeOfType(Py_TYPE(scalar)); }
+
+void FillView(const Array& array, internal::View& view) {
+  const DType dtype = DTypeOf(array);
+  internal::AssignView(view, dtype != DType::kUnknown ? array.data : nullptr, dtype, array.rank,
+                       array.shape, array.byte_strides, 1);
+}
+
+void FillView(const void* element, DType dtype, internal::View& view) {
+  view.data = dtype != DType::kUnknown ? element : nullptr;
+  view.dtype = dtype;
+  view.rank = 0;
+}
+
+bool IsFinite(const void* element, DType dtype) {
+  uint64_t bits = 0;
+  if (dtype == DType::kFloat64) {  // Spares the commonest case the search.
+    std::memcpy(&bits, element, sizeof bits);
+    return (bits & format::kFloat64Exponent) != format::kFloat64Exponent;
+  }
+  const format::DTypeInfo& info = format::InfoOf(dtype);
+  const size_t bytes = internal::ElementBytes(dtype) / info.parts;
+  for (int part = 0; info.mask != 0 && part < info.parts; ++part) {
+    std::memcpy(&bits, static_cast<const char*>(element) + part * bytes, bytes);
+    if ((bits & info.mask) == info.pattern) return false;
+  }
+  return true;
+}
+
+internal::Extent ExtentOf(const void* element, DType dtype) {
+  const auto begin = reinterpret_cast<uintptr_t>(element);
+  return {begin, begin + internal::ElementBytes(dtype)};
+}
+
+internal::Extent ExtentOf(const internal::View& view) {
+  if (view.data == nullptr) return {};
+  internal::Extent extent = ExtentOf(view.data, view.dtype);
+  for (int axis = 0; axis < view.rank; ++axis) {
+    if (view.shape[axis] == 0) return {};
+    const int64_t reach = (view.shape[axis] - 1) * view.byte_strides[axis];
+    (reach < 0 ? extent.begin : extent.end) += reach;
+  }
+  return extent;
+}
+
+bool IsFresh(const Array& array) {
+  if (array.head.ob_refcnt != 1) return false;
+  if (array.owns_data()) return true;
+  const Array* base = array.base != nullptr ? AsArray(array.base) : nullptr;
+  return base != nullptr && IsFresh(*base);
+}
+
+}  // namespace opscope::numpy

@@ -1,0 +1,85 @@
+"""Records NumPy's operations. This says where to hook; interp_hooks/numpy does the rest."""
+
+from __future__ import annotations
+
+import sys
+
+from opscope import _native
+from opscope import _numpy_hooks as hooks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+# The functions and methods that do more than return new values, or do it element by element.
+_NAMES_BY_ROLE = {
+    hooks.POINTWISE: "where clip astype copy round around",
+    hooks.GATHERS: "take take_along_axis",
+    hooks.UPDATES: "nan_to_num place putmask",
+    hooks.SCATTERS: "at put put_along_axis fill_diagonal",
+    hooks.OVERWRITES: "copyto fill",
+    hooks.EXPORTS: "save savez savez_compressed savetxt array2string array_str array_repr "
+    "item tolist tofile dump __format__",
+    hooks.ALLOCATES: "empty_like",
+}
+_ROLES = {name: role for role, names in _NAMES_BY_ROLE.items() for name in names.split()}
+
+# Those written in C that can make or move a value. Ufuncs and dispatchers are found by their type.
+_FUNCTIONS = "array asarray asanyarray ascontiguousarray asfortranarray"
+_UFUNC_METHODS = "reduce accumulate reduceat outer at"
+_ARRAY_METHODS = (
+    "all any argmax argmin argsort astype choose clip compress conj conjugate copy __copy__ "
+    "__deepcopy__ cumprod cumsum dot dump fill flatten __format__ item max mean min prod put ravel "
+    "repeat reshape round std sum take tofile tolist trace var"
+)
+_SCALAR_METHODS = "astype __format__ item tolist"
+
+
+def install() -> None:
+    """Hook NumPy for the life of the process. While nothing is recorded, the hooks stand aside."""
+    np: Any = sys.modules["numpy"]
+    core = sys.modules.get("numpy._core._multiarray_umath") or np.core._multiarray_umath
+    dispatcher = getattr(core, "_ArrayFunctionDispatcher", None)
+    if dispatcher is None:
+        raise RuntimeError(f"it needs NumPy 1.25 or later, and this is {np.__version__}")
+    sample = np.arange(1.0, 25.0).reshape(4, 6)[1:, ::2]
+    if not hooks.begin(sample, sample[0, 0], np.add, dispatcher, core._UFUNC_API, _ROLES):
+        return
+    if missed := sorted(set(_hook_all(np, dispatcher))):
+        _native.warn(f"in NumPy {np.__version__}, these are not recorded: {', '.join(missed)}")
+
+
+def _hook_all(np: Any, dispatcher: type) -> Iterator[str]:
+    """Yields the name of whatever could not be hooked."""
+    for function in _instances_in_modules((np.ufunc, dispatcher)):
+        if not hooks.hook_function(function):
+            yield function.__name__
+
+    for name in _UFUNC_METHODS.split():
+        if not hooks.hook_ufunc_method(getattr(np.ufunc, name), _ROLES.get(name, hooks.COMPUTES)):
+            yield f"ufunc.{name}"
+
+    owners = {np: _FUNCTIONS, np.ndarray: _ARRAY_METHODS, np.generic: _SCALAR_METHODS}
+    for owner, names in owners.items():
+        for name in names.split():
+            role = _ROLES.get(name, hooks.COMPUTES)
+            if not hooks.hook_method(getattr(owner, name, None), name.strip("_"), role):
+                yield f"{owner.__name__}.{name}"
+
+    floating = "efdFD"
+    for code in floating + "bBhHiIlLqQ":
+        if not hooks.hook_scalars(np.dtype(code).type, code in floating):
+            yield np.dtype(code).name
+
+
+def _instances_in_modules(types: tuple[type, type]) -> Iterator[Any]:
+    """The garbage collector does not list them. This wakes no lazy module or proxy."""
+    module_type = type(sys)
+    namespace_of = vars(module_type)["__dict__"].__get__
+    first, second = types
+    for module in list(sys.modules.values()):
+        if issubclass(type(module), module_type):
+            for value in list(namespace_of(module).values()):
+                if type(value) is first or type(value) is second:
+                    yield value

@@ -1,0 +1,22 @@
+COMPUTES: int
+POINTWISE: int
+GATHERS: int
+UPDATES: int
+SCATTERS: int
+OVERWRITES: int
+EXPORTS: int
+ALLOCATES: int
+
+def begin(
+    array: object,
+    scalar: object,
+    add: object,
+    dispatcher: type,
+    ufunc_api: object,
+    roles: dict[str, int],
+    /,
+) -> bool: ...
+def hook_function(function: object, /) -> bool: ...
+def hook_method(method: object, name: str, role: int, /) -> bool: ...
+def hook_ufunc_method(method: object, role: int, /) -> bool: ...
+def hook_scalars(scalar_type: type, floating: bool, /) -> bool: ...
