@@ -1,0 +1,73 @@
+// What was last written to each piece of device memory. An op's inputs are judged by this, because
+// by the time its own summary arrives they may be long gone.
+#pragma once
+
+#include <map>
+
+#include "tensors.h"
+
+namespace opscope::pytorch {
+
+class DeviceMemory {
+ public:
+  void Forget(internal::Extent extent) {
+    auto entry = written_.lower_bound(extent.begin);
+    while (entry != written_.end() && entry->second.end <= extent.end) entry = written_.erase(entry);
+  }
+
+  void Write(const Slot& output) {
+    const internal::Extent extent = ExtentOf(output.view);
+    if (written_.size() >= kCapacity) ForgetFinite();
+    Forget(extent);
+    const Written written{extent.end, output.summary};
+    // The first row of a larger non-finite write must not replace it.
+    const auto [entry, added] = written_.emplace(extent.begin, written);
+    if (!added && entry->second.summary.finite()) entry->second = written;
+  }
+
+  // A part of a non-finite write gets the summary of the whole. Other unknown inputs lose their
+  // address, so that the engine does not read them.
+  void Judge(Slot& input) const {
+    const Written* written = Find(ExtentOf(input.view));
+    input.summarised = written != nullptr;
+    if (input.summarised) {
+      input.summary = written->summary;
+    } else {
+      input.view.data = nullptr;
+    }
+  }
+
+ private:
+  static constexpr size_t kCapacity = size_t{1} << 16;
+
+  struct Written {
+    uintptr_t end;
+    internal::Summary summary;
+  };
+
+  const Written* Find(internal::Extent extent) const {
+    const bool tainted = Recorder().Tainted(extent);
+    const auto exact = written_.find(extent.begin);
+    if (exact != written_.end() && exact->second.end == extent.end &&
+        exact->second.summary.finite() != tainted) {
+      return &exact->second;
+    }
+    if (!tainted) return nullptr;
+    for (auto entry = written_.lower_bound(extent.end); entry != written_.begin();) {
+      const Written& written = (--entry)->second;
+      if (written.end > extent.begin && !written.summary.finite()) return &written;
+    }
+    return nullptr;
+  }
+
+  void ForgetFinite() {
+    for (auto entry = written_.begin(); entry != written_.end();) {
+      entry = entry->second.summary.finite() ? written_.erase(entry) : std::next(entry);
+    }
+    if (written_.size() >= kCapacity / 2) written_.clear();
+  }
+
+  std::map<uintptr_t, Written> written_;  // By first address.
+};
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,90 @@
+// What Python calls, through the bridge.
+#include <memory>
+
+#include "../common/link.h"
+#include "observer.h"
+#include "state.h"
+#include "submit.h"
+#include "thread.h"
+
+namespace opscope::pytorch {
+
+struct OpaqueOp : Op {};
+
+namespace {
+
+at::Tensor TensorOf(TensorHandle handle) {
+  using Pointer = c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
+  return at::Tensor(Pointer::reclaim_copy(static_cast<c10::TensorImpl*>(handle)));
+}
+
+void SetModuleFinder(ModuleFinder finder) { g_module_finder = finder; }
+
+void WatchTensor(TensorHandle tensor, internal::Sink sink, const internal::Name* label) {
+  Guarded([&] { Watch(TensorOf(tensor), {sink, label}); });
+}
+
+void ObserveTensor(const internal::Name* type, TensorHandle handle, internal::Sink sink,
+                   const internal::Name* label) {
+  if (!IsObserving()) return;
+  OurOwnWork(t_thread, [&] {
+    const at::Tensor tensor = TensorOf(handle);
+    if (KindOf(tensor) != TensorKind::kReal) return;
+    Op op;
+    op.Reset(type, CurrentSite(t_thread), internal::kOpIdentity);
+    op.label = label;
+    op.AddInput(tensor);
+    op.AddOutput(tensor).sink = sink;
+    Submit(op);
+  });
+}
+
+// A compiled graph frees and reuses its inputs as it goes, so they are judged beforehand.
+void JudgeNow(Slot& input) {
+  input.on_device.reset();
+  if (input.is_on_device || input.view.data == nullptr) return;
+  input.summarised = !IsUpToDate() || Recorder().Tainted(ExtentOf(input.view));
+  if (input.summarised) {
+    input.summary = Recorder().Summarise(input.view);
+  } else {
+    input.view.data = nullptr;
+  }
+}
+
+OpaqueOp* BeginOpaque(const internal::Name* type, TensorHandles inputs) {
+  if (!IsObserving()) return nullptr;
+  OpaqueOp* begun = nullptr;
+  OurOwnWork(t_thread, [&] {
+    auto op = std::make_unique<OpaqueOp>();
+    op->Reset(type, CurrentSite(t_thread), internal::kOpOpaque);
+    if (InBackward(t_thread)) op->flags |= internal::kOpBackward;
+    for (TensorHandle input : inputs) JudgeNow(op->AddInput(TensorOf(input)));
+    op->start_ticks = Recorder().Now();
+    begun = op.release();
+  });
+  return begun;
+}
+
+void EndOpaque(OpaqueOp* begun, TensorHandles results, TensorHandles written) {
+  const std::unique_ptr<OpaqueOp> op(begun);
+  if (!op || !IsObserving()) return;
+  OurOwnWork(t_thread, [&] {
+    op->end_ticks = Recorder().Now();
+    for (TensorHandle result : results) op->AddOutput(TensorOf(result));
+    for (TensorHandle handle : written) {
+      const at::Tensor tensor = TensorOf(handle);
+      op->AddOutput(tensor).sink = StateOf(tensor).sink;
+    }
+    Submit(*op);
+  });
+}
+
+// Linking is enough, also where there is no Python.
+[[maybe_unused]] const bool g_observing = (Observe(), true);
+
+}  // namespace
+
+extern "C" OPSCOPE_EXPORT const Adapter opscope_torch_adapter = {
+    SetModuleFinder, WatchTensor, ObserveTensor, BeginOpaque, EndOpaque, Pause};
+
+}  // namespace opscope::pytorch

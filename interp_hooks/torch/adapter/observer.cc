@@ -1,0 +1,182 @@
+#include "observer.h"
+
+#include <ATen/SequenceNumber.h>
+
+#include <memory>
+
+#include "../common/fork_safe_mutex.h"
+#include "call.h"
+#include "failure.h"
+#include "opscope/internal/listener.h"
+#include "submit.h"
+
+namespace opscope::pytorch {
+namespace {
+
+std::atomic<int> g_pauses{0};
+std::atomic<bool> g_noted_compiler{false};
+
+// Null while the thread ends.
+Call* TheCall() {
+  thread_local bool destroyed = false;
+  thread_local struct Holder {
+    ~Holder() { destroyed = true; }
+    Call call;
+  } holder;
+  return destroyed ? nullptr : &holder.call;
+}
+
+// A range that changes the thread's state, and puts it back at its end.
+struct Range final : at::ObserverContext {
+  explicit Range(Thread& its_thread)
+      : thread(&its_thread), backward(its_thread.backward), in_optimizer(its_thread.in_optimizer) {}
+
+  const Thread* thread;
+  Backward backward;
+  bool in_optimizer;
+};
+
+// The engine's range goes on after the node's, over the reduction and summing of its gradients.
+std::unique_ptr<Range> BeginEvaluation(Thread& thread) {
+  auto range = std::make_unique<Range>(thread);
+  thread.backward = {true, c10::GradMode::is_enabled(), {}};
+  g_steps.BackwardRan();
+  return range;
+}
+
+std::unique_ptr<Range> BeginRange(Thread& thread, const at::RecordFunction& event) {
+  const std::string_view name = event.name();
+  if (StartsWith(name, "autograd::engine::evaluate_function")) return BeginEvaluation(thread);
+  if (StartsWith(name, "Optimizer.step#")) {
+    auto range = std::make_unique<Range>(thread);
+    thread.in_optimizer = true;
+    return range;
+  }
+  if (event.seqNr() >= 0) {  // A custom Function.
+    g_forward_sites.Remember(event.threadId(), event.seqNr(), event.seqNr() + 1, CurrentSite(thread));
+  } else if (StartsWith(name, "Torch-Compiled Region") && !g_noted_compiler.exchange(true)) {
+    Recorder().Note(
+        "Inside torch.compile, fused kernels are not seen and ops have no lines of their own. "
+        "Rerun with TORCH_COMPILE_DISABLE=1 for the exact line.");
+  }
+  return nullptr;
+}
+
+void EndRange(Thread& thread, const Range& range) {
+  if (range.thread != &thread) return;
+  const bool leaves_optimizer = thread.in_optimizer && !range.in_optimizer;
+  thread.backward = range.backward;
+  thread.in_optimizer = range.in_optimizer;
+  if (leaves_optimizer && g_steps.OptimizerFinished()) SubmitStep();
+}
+
+void BeginOp(Thread& thread, const Operator& op, const at::RecordFunction& event) {
+  Call* call = TheCall();
+  if (call == nullptr) return;
+  if (call->Begin(op, event) == TensorKind::kReal) {
+    thread.open_op = &event;
+  } else if (thread.open_wrapper == nullptr) {
+    thread.open_wrapper = &event;
+    thread.wrapper_first_node = at::sequence_number::peek();
+    thread.wrapper_is_seed = call->is_seed();
+  }
+}
+
+void EndWrapper(Thread& thread, const at::RecordFunction& event) {
+  const uint64_t end_node = at::sequence_number::peek();
+  if (end_node == thread.wrapper_first_node) return;
+  g_forward_sites.Remember(event.threadId(), thread.wrapper_first_node, end_node,
+                           CurrentSite(thread));
+}
+
+std::unique_ptr<at::ObserverContext> OnStart(const at::RecordFunction& event);
+void OnEnd(const at::RecordFunction& event, at::ObserverContext* context);
+
+// Any callback sends every op down the dispatcher's slow path, so an idle one is removed.
+void AttachOrDetach() {
+  static at::CallbackHandle handle = 0;
+  const std::lock_guard lock(ForkSafeMutex<at::RecordFunctionCallback>());
+  const bool wanted = internal::IsRecording() && !g_failed;
+  if (wanted && handle == 0) {
+    using at::RecordScope;
+    handle = at::addGlobalCallback(
+        at::RecordFunctionCallback(OnStart, OnEnd)
+            .needsInputs(true)
+            .needsOutputs(true)
+            .scopes({RecordScope::FUNCTION, RecordScope::BACKWARD_FUNCTION, RecordScope::USER_SCOPE}));
+  } else if (!wanted && handle != 0) {
+    at::removeCallback(std::exchange(handle, 0));
+  }
+}
+
+std::unique_ptr<at::ObserverContext> OnStart(const at::RecordFunction& event) {
+  Thread& thread = t_thread;
+  if (thread.open_op != nullptr || thread.busy) return nullptr;
+  if (!internal::IsRecording() || g_failed.load(std::memory_order_relaxed)) {
+    AttachOrDetach();
+    return nullptr;
+  }
+  if (g_pauses.load(std::memory_order_relaxed) != 0) return nullptr;
+  if (event.scope() == at::RecordScope::BACKWARD_FUNCTION) {
+    thread.backward.forward = g_forward_sites.Find(event.forwardThreadId(), event.seqNr());
+    return nullptr;
+  }
+  std::unique_ptr<Range> range;
+  OurOwnWork(thread, [&] {
+    const Operator* op = event.scope() == at::RecordScope::FUNCTION ? OperatorOf(event) : nullptr;
+    if (op != nullptr) {
+      BeginOp(thread, *op, event);
+    } else {
+      range = BeginRange(thread, event);
+    }
+  });
+  return range;
+}
+
+void OnEnd(const at::RecordFunction& event, at::ObserverContext* context) {
+  Thread& thread = t_thread;
+  if (thread.open_op == &event) {
+    thread.open_op = nullptr;
+    OurOwnWork(thread, [&] { TheCall()->End(thread, event); });
+  } else if (context != nullptr) {
+    OurOwnWork(thread, [&] { EndRange(thread, *static_cast<Range*>(context)); });
+  } else if (thread.open_wrapper == &event) {
+    thread.open_wrapper = nullptr;
+    thread.wrapper_is_seed = false;
+    OurOwnWork(thread, [&] { EndWrapper(thread, event); });
+  }
+}
+
+class RecordingListener final : public internal::Listener {
+ public:
+  void Started() noexcept override {
+    Guarded([] {
+      g_forward_sites.Prepare();
+      g_steps.Reset();
+      g_noted_compiler = false;
+      SubmitStep();
+      AttachOrDetach();
+    });
+  }
+
+  void Flushing() noexcept override {
+    if (!t_thread.busy) Guarded(Drain);
+  }
+};
+
+}  // namespace
+
+void Observe() {
+  static RecordingListener listener;
+  internal::AddListener(&listener);
+  if (internal::IsRecording()) listener.Started();
+}
+
+void Pause(bool paused) {
+  if (paused) Guarded(Drain);
+  g_pauses += paused ? 1 : -1;
+}
+
+bool IsObserving() { return internal::IsRecording() && g_pauses == 0 && !t_thread.busy; }
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,70 @@
+// A finished op on its way to the engine.
+#pragma once
+
+#include <vector>
+
+#include "../common/sites.h"
+#include "tensors.h"
+
+namespace opscope::pytorch {
+
+struct Op {
+  const internal::Name* type = nullptr;  // If null, only `fresh` and `step` count.
+  const internal::Name* label = nullptr;
+  Site site;
+  uint32_t flags = 0;
+  uint64_t start_ticks = 0;
+  uint64_t end_ticks = 0;
+  internal::Extent fresh;  // Memory that has lost its history.
+  int64_t step = -1;       // The step that begins here, if any.
+  bool waits_for_device = false;  // The op itself has, as item() does.
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+
+  // Keeps the vectors' memory.
+  void Reset(const internal::Name* new_type, Site new_site, uint32_t new_flags) {
+    type = new_type;
+    label = nullptr;
+    site = new_site;
+    flags = new_flags;
+    start_ticks = end_ticks = 0;
+    fresh = {};
+    waits_for_device = false;
+    inputs.clear();
+    outputs.clear();
+  }
+
+  Slot& AddInput(const at::Tensor& tensor) { return Add(tensor, inputs); }
+  Slot& AddOutput(const at::Tensor& tensor) { return Add(tensor, outputs); }
+
+  // Hands it to the engine now. No slot may point at device memory without a summary.
+  void Commit() const {
+    if (step >= 0) Recorder().SetStep(step);
+    if (fresh.begin != fresh.end) Recorder().Forget(fresh);
+    if (type == nullptr) return;
+    c10::SmallVector<internal::Operand, 16> operands;
+    for (const Slot& slot : inputs) operands.push_back(slot.AsOperand());
+    for (const Slot& slot : outputs) operands.push_back(slot.AsOperand());
+    using Operands = internal::List<internal::Operand>;
+    internal::OpCall call;
+    call.type = type;
+    call.stack = site.stack;
+    call.label = label;
+    call.module = site.module;
+    call.inputs = Operands(operands.data(), inputs.size());
+    call.outputs = Operands(operands.data() + inputs.size(), outputs.size());
+    call.start_ticks = start_ticks;
+    call.end_ticks = end_ticks;
+    call.flags = flags;
+    Recorder().Commit(call);
+  }
+
+ private:
+  static Slot& Add(const at::Tensor& tensor, std::vector<Slot>& slots) {
+    Slot& slot = slots.emplace_back();
+    Describe(tensor, slot);
+    return slot;
+  }
+};
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,289 @@
+#include "submit.h"
+
+#include <ATen/ops/cat.h>
+#include <c10/core/Event.h>
+#include <c10/core/StreamGuard.h>
+
+#include <atomic>
+#include <deque>
+#include <optional>
+
+#include "../common/fork_safe_mutex.h"
+#include "device_memory.h"
+#include "device_summary.h"
+#include "failure.h"
+
+namespace opscope::pytorch {
+namespace {
+
+constexpr size_t kOpsPerBatch = 256;
+constexpr size_t kMaxBatchesInFlight = 16;
+
+// The summary of one output, under way.
+struct Started {
+  size_t output;
+  c10::Stream stream;
+  std::vector<at::Tensor> pieces;
+  int64_t number_count = 0;
+};
+
+// The summaries that a batch has started on one stream. They come back in one copy.
+struct Lane {
+  struct Target {
+    size_t op;
+    size_t output;
+    int64_t number_count;
+  };
+
+  explicit Lane(c10::Stream its_stream) : stream(its_stream) {}
+
+  void StartCopy() {
+    const c10::StreamGuard guard(stream);
+    const at::Tensor joined = at::cat(pieces);
+    pieces.clear();
+    numbers = joined.to(at::kCPU, at::kDouble, /*non_blocking=*/true);
+    if (!stream.device().is_cpu()) copied.emplace(stream.device_type()).record(stream);
+  }
+
+  bool HasArrived() const { return !copied || copied->query(); }
+
+  void Wait() const {
+    if (copied) copied->synchronize();
+  }
+
+  c10::Stream stream;
+  std::vector<at::Tensor> pieces;
+  std::vector<Target> targets;
+  at::Tensor numbers;
+  std::optional<c10::Event> copied;
+};
+
+struct Batch {
+  std::vector<Op> ops;
+  std::deque<Lane> lanes;
+};
+
+uint64_t ElementCount(const internal::View& view) {
+  uint64_t count = 1;
+  for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];
+  return count;
+}
+
+// Its tensors are its own and have no Python objects, so nothing here takes the GIL.
+class Queue {
+ public:
+  void Add(Op&& op, std::vector<Started>& summaries) {
+    for (Started& started : summaries) {
+      Lane& lane = LaneOf(started.stream);
+      lane.pieces.insert(lane.pieces.end(), started.pieces.begin(), started.pieces.end());
+      lane.targets.push_back({open_.ops.size(), started.output, started.number_count});
+    }
+    open_.ops.push_back(std::move(op));
+    if (open_.ops.size() >= kOpsPerBatch || open_.lanes.empty()) Advance(kMaxBatchesInFlight);
+  }
+
+  // For a stream that the host has just waited for itself.
+  void CatchUpWith(c10::Stream stream) {
+    Seal();
+    for (const Batch& batch : sealed_) {
+      for (const Lane& lane : batch.lanes) {
+        if (lane.stream == stream) lane.Wait();
+      }
+    }
+    Advance(kMaxBatchesInFlight);
+  }
+
+  // Commits the batches that have arrived, and waits for more until only `keep` are left.
+  void Advance(size_t keep) {
+    Seal();
+    const auto arrived = [](const Lane& lane) { return lane.HasArrived(); };
+    while (!sealed_.empty()) {
+      const std::deque<Lane>& lanes = sealed_.front().lanes;
+      if (sealed_.size() <= keep && !std::all_of(lanes.begin(), lanes.end(), arrived)) break;
+      Commit(sealed_.front());
+      sealed_.pop_front();
+    }
+  }
+
+  bool empty() const { return open_.ops.empty() && sealed_.empty(); }
+
+ private:
+  Lane& LaneOf(c10::Stream stream) {
+    for (Lane& lane : open_.lanes) {
+      if (lane.stream == stream) return lane;
+    }
+    return open_.lanes.emplace_back(stream);
+  }
+
+  void Seal() {
+    if (open_.ops.empty()) return;
+    if (open_.lanes.empty() && !sealed_.empty() && sealed_.back().ops.size() < kOpsPerBatch) {
+      std::move(open_.ops.begin(), open_.ops.end(), std::back_inserter(sealed_.back().ops));
+    } else {
+      for (Lane& lane : open_.lanes) lane.StartCopy();
+      sealed_.push_back(std::move(open_));
+    }
+    open_ = {};
+  }
+
+  void Commit(Batch& batch) {
+    for (const Lane& lane : batch.lanes) {
+      lane.Wait();
+      const double* numbers = lane.numbers.const_data_ptr<double>();
+      for (const Lane::Target& target : lane.targets) {
+        Slot& slot = batch.ops[target.op].outputs[target.output];
+        slot.summary = FinishSummary({numbers, numbers + target.number_count},
+                                     ElementCount(slot.view));
+        slot.summarised = true;
+        numbers += target.number_count;
+      }
+    }
+    for (Op& op : batch.ops) {
+      memory_.Forget(op.fresh);
+      for (Slot& input : op.inputs) {
+        if (input.is_on_device) memory_.Judge(input);
+      }
+      for (const Slot& output : op.outputs) {
+        if (output.is_on_device && output.summarised) memory_.Write(output);
+      }
+      if ((op.flags & internal::kOpIdentity) != 0) op.inputs = op.outputs;
+      op.Commit();
+    }
+  }
+
+  Batch open_;
+  std::deque<Batch> sealed_;
+  DeviceMemory memory_;
+};
+
+std::atomic<bool> g_queue_is_empty{true};
+Queue* g_queue = nullptr;
+
+template <typename Use>
+void WithQueue(Use use) {
+  // A child cannot use its parent's devices, not even to free these tensors.
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+    g_queue = nullptr;
+    g_queue_is_empty = true;
+  });
+  const std::lock_guard lock(ForkSafeMutex<Queue>());
+  if (g_queue == nullptr) g_queue = new Queue;
+  use(*g_queue);
+  g_queue_is_empty = g_queue->empty();
+}
+
+c10::Stream CurrentStream(c10::Device device) {
+  return c10::impl::VirtualGuardImpl(device.type()).getStream(device);
+}
+
+// Older versions cannot tell, and rely on Adapter::pause.
+template <typename Stream>
+auto IsCapturing(const Stream& stream, int /*preferred*/) -> decltype(stream.is_capturing()) {
+  return stream.device().is_cuda() && stream.is_capturing();
+}
+bool IsCapturing(const c10::Stream& /*stream*/, ...) { return false; }
+
+const Slot* FirstOnDevice(const std::vector<Slot>& slots) {
+  const auto found =
+      std::find_if(slots.begin(), slots.end(), [](const Slot& slot) { return slot.is_on_device; });
+  return found != slots.end() ? &*found : nullptr;
+}
+
+void SummariseNow(Slot& slot) {
+  if (slot.summarised || slot.view.data == nullptr) return;
+  slot.summarised = Recorder().Summarises(slot.view.dtype);
+  if (slot.summarised) {
+    slot.summary = Recorder().Summarise(slot.view);
+  } else {
+    slot.view.data = nullptr;
+  }
+}
+
+// Returns whether an output may be non-finite.
+bool SummariseOutputs(Op& op, std::vector<Started>& summaries) {
+  bool in_doubt = false;
+  for (size_t index = 0; index < op.outputs.size(); ++index) {
+    Slot& slot = op.outputs[index];
+    const at::Tensor tensor = std::move(slot.on_device);
+    if (!slot.is_on_device) {
+      SummariseNow(slot);
+      in_doubt |= slot.summarised && !slot.summary.finite();
+    } else if (slot.view.data != nullptr && tensor.numel() != 0 &&
+               (tensor.is_floating_point() || tensor.is_complex()) &&
+               Recorder().Summarises(slot.view.dtype)) {
+      Started started{index, CurrentStream(tensor.device()), {}};
+      try {
+        started.number_count = StartSummary(tensor, started.pieces);
+        summaries.push_back(std::move(started));
+        in_doubt = true;
+      } catch (const c10::OutOfMemoryError&) {
+        Recorder().Note("Some PyTorch tensors were not summarised: their device was full.");
+        slot.view.data = nullptr;
+      }
+    } else {
+      slot.view.data = nullptr;
+    }
+  }
+  return in_doubt;
+}
+
+// The engine would read them too late. It never reads one that the op has overwritten.
+void SummariseInputsOnHost(Op& op) {
+  for (Slot& input : op.inputs) {
+    const auto overwrote = [&](const Slot& output) {
+      return Overlap(ExtentOf(input.view), ExtentOf(output.view));
+    };
+    if (!input.is_on_device && std::none_of(op.outputs.begin(), op.outputs.end(), overwrote)) {
+      SummariseNow(input);
+    }
+  }
+}
+
+void Enqueue(Op& op, const Slot* on_device) {
+  // Made after PyTorch's own thread-locals, so destroyed while they and the devices still work.
+  thread_local const struct DrainAtExit {
+    ~DrainAtExit() { Guarded(Drain); }
+  } drain_at_exit;
+
+  const at::DisableRecordFunctionGuard unobserved;
+  const PlainDispatch plain;
+  std::optional<c10::Stream> stream;
+  if (on_device != nullptr && on_device->on_device.defined()) {
+    stream = CurrentStream(on_device->on_device.device());
+    if (IsCapturing(*stream, 0)) return;
+  }
+  const bool host_has_waited = op.waits_for_device && stream;
+  std::vector<Started> summaries;
+  if (op.end_ticks == 0) op.end_ticks = Recorder().Now();
+  if (SummariseOutputs(op, summaries)) SummariseInputsOnHost(op);
+  for (Slot& input : op.inputs) input.on_device.reset();
+  WithQueue([&](Queue& queue) {
+    queue.Add(std::move(op), summaries);
+    if (host_has_waited) queue.CatchUpWith(*stream);
+  });
+}
+
+}  // namespace
+
+void Submit(Op& op) {
+  const Slot* on_device = FirstOnDevice(op.outputs);
+  if (on_device == nullptr) on_device = FirstOnDevice(op.inputs);
+  if (on_device == nullptr && IsUpToDate()) {
+    op.Commit();
+  } else {
+    Enqueue(op, on_device);
+  }
+  op.inputs.clear();
+  op.outputs.clear();
+}
+
+bool IsUpToDate() { return g_queue_is_empty.load(std::memory_order_acquire); }
+
+void Drain() {
+  if (IsUpToDate()) return;
+  const at::DisableRecordFunctionGuard unobserved;
+  const PlainDispatch plain;
+  WithQueue([](Queue& queue) { queue.Advance(0); });
+}
+
+}  // namespace opscope::pytorch

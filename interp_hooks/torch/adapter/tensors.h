@@ -1,0 +1,69 @@
+// The kinds of tensor, and how each becomes an operand.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+#include "engine.h"
+
+namespace opscope::pytorch {
+
+enum class TensorKind : uint8_t {
+  kReal,
+  kWrapper,  // A subclass or a transform's tensor. The ops nested in its op have the real data.
+  kMeta,     // Has no values at all.
+};
+
+TensorKind KindOf(const at::Tensor& tensor);
+
+// One input or output of an op.
+struct Slot {
+  Slot() {}  // Spares `view` the zeroing that `= default` would bring.
+
+  internal::View view;
+  internal::Summary summary;
+  bool summarised = false;
+  bool by_value = false;
+  internal::Sink sink = internal::Sink::kNone;
+  at::Tensor on_device;  // The values, if only their device may read them.
+  bool is_on_device = false;
+
+  internal::Operand AsOperand() const {
+    return {&view, summarised ? &summary : nullptr, sink, by_value};
+  }
+};
+
+// Of a sparse or nested tensor, the stored values are taken. Where there are none to read, as in
+// a quantised tensor, the view has only a shape.
+void Describe(const at::Tensor& tensor, Slot& slot);
+
+internal::Extent ExtentOf(const internal::View& view);
+
+inline bool Overlap(internal::Extent a, internal::Extent b) {
+  return a.begin < b.end && b.begin < a.end;
+}
+
+// Null for a tensor that has none.
+inline c10::StorageImpl* StorageOf(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl();
+}
+
+// Keeps the storage's address from being used again, but not its memory from being freed.
+using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
+
+inline WeakStorage WeakStorageOf(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->unsafe_storage().getWeakStorageImpl();
+}
+
+// In its scope our own ops pass autograd, autocast, tracing, transforms and Python modes by.
+class PlainDispatch {
+ public:
+  PlainDispatch()
+      : keys_(c10::DispatchKeySet(c10::DispatchKey::BackendSelect),
+              c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset) {}
+
+ private:
+  c10::impl::ForceDispatchKeyGuard keys_;
+};
+
+}  // namespace opscope::pytorch

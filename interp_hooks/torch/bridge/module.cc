@@ -1,0 +1,139 @@
+// The functions are described in python/opscope/_torch_bridge.pyi.
+#include <dlfcn.h>
+
+#include <vector>
+
+#include "interp_hooks/torch/bridge/bridge.h"
+#include "interp_hooks/torch/bridge/module_paths.h"
+
+namespace opscope::pytorch {
+namespace {
+
+using cpython::Ref;
+
+int ToHandle(PyObject* address, void* handle) {
+  *static_cast<void**>(handle) = PyLong_AsVoidPtr(address);
+  return PyErr_Occurred() == nullptr ? 1 : 0;
+}
+
+int ToHandles(PyObject* list, void* result) {
+  const Py_ssize_t size = PyList_Size(list);
+  if (size < 0) return 0;
+  auto& handles = *static_cast<std::vector<TensorHandle>*>(result);
+  for (Py_ssize_t i = 0; i < size; ++i) {
+    if (ToHandle(PyList_GET_ITEM(list, i), &handles.emplace_back()) == 0) return 0;
+  }
+  return 1;
+}
+
+PyObject* Load(PyObject* arguments) {
+  PyObject* bytes = nullptr;
+  if (PyArg_ParseTuple(arguments, "O&", PyUnicode_FSConverter, &bytes) == 0) return nullptr;
+  const Ref path(bytes);
+  void* library = dlopen(PyBytes_AS_STRING(bytes), RTLD_NOW | RTLD_LOCAL);
+  void* adapter = library != nullptr ? dlsym(library, kAdapterSymbol) : nullptr;
+  if (adapter == nullptr) return PyErr_Format(PyExc_OSError, "%s", dlerror());
+  g_adapter = static_cast<const Adapter*>(adapter);
+  g_adapter->set_module_finder(CurrentModulePath);
+  Py_RETURN_NONE;
+}
+
+PyObject* Follow(PyObject* arguments) {
+  PyObject* type = nullptr;
+  PyObject* code = nullptr;
+  PyObject* no_overrides = nullptr;
+  if (PyArg_ParseTuple(arguments, "O!O!O", &PyType_Type, &type, &PyCode_Type, &code,
+                       &no_overrides) == 0) {
+    return nullptr;
+  }
+  FollowModules(type, code, no_overrides);
+  Py_RETURN_NONE;
+}
+
+PyObject* ForgetModules(PyObject* /*arguments*/) {
+  ForgetModulePaths();
+  Py_RETURN_NONE;
+}
+
+PyObject* InModule(PyObject* /*arguments*/) {
+  return PyBool_FromLong(CurrentModulePath() != nullptr ? 1 : 0);
+}
+
+PyObject* Note(PyObject* arguments) {
+  const char* text = nullptr;
+  if (PyArg_ParseTuple(arguments, "s", &text) == 0) return nullptr;
+  Recorder().Note(text);
+  Py_RETURN_NONE;
+}
+
+PyObject* Watch(PyObject* arguments) {
+  TensorHandle tensor = nullptr;
+  internal::Sink sink{};
+  const char* label = nullptr;
+  if (PyArg_ParseTuple(arguments, "O&bz", ToHandle, &tensor, &sink, &label) == 0) return nullptr;
+  g_adapter->watch(tensor, sink, InternOrNull(label));
+  Py_RETURN_NONE;
+}
+
+PyObject* Observe(PyObject* arguments) {
+  const char* type = nullptr;
+  TensorHandle tensor = nullptr;
+  internal::Sink sink{};
+  const char* label = nullptr;
+  if (PyArg_ParseTuple(arguments, "sO&bz", &type, ToHandle, &tensor, &sink, &label) == 0) {
+    return nullptr;
+  }
+  g_adapter->observe(InternOrNull(type), tensor, sink, InternOrNull(label));
+  Py_RETURN_NONE;
+}
+
+PyObject* BeginOpaque(PyObject* arguments) {
+  const char* type = nullptr;
+  std::vector<TensorHandle> inputs;
+  if (PyArg_ParseTuple(arguments, "sO&", &type, ToHandles, &inputs) == 0) return nullptr;
+  return PyLong_FromVoidPtr(g_adapter->begin_opaque(InternOrNull(type), inputs));
+}
+
+PyObject* EndOpaque(PyObject* arguments) {
+  void* op = nullptr;
+  std::vector<TensorHandle> results;
+  std::vector<TensorHandle> written;
+  if (PyArg_ParseTuple(arguments, "O&O&O&", ToHandle, &op, ToHandles, &results, ToHandles,
+                       &written) == 0) {
+    return nullptr;
+  }
+  g_adapter->end_opaque(static_cast<OpaqueOp*>(op), results, written);
+  Py_RETURN_NONE;
+}
+
+PyObject* Pause(PyObject* arguments) {
+  int paused = 0;
+  if (PyArg_ParseTuple(arguments, "p", &paused) == 0) return nullptr;
+  g_adapter->pause(paused != 0);
+  Py_RETURN_NONE;
+}
+
+int Execute(PyObject* module) { return AddFallback(module) ? 0 : -1; }
+
+}  // namespace
+}  // namespace opscope::pytorch
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): Python's name.
+PyMODINIT_FUNC PyInit__torch_bridge() {
+  namespace pt = opscope::pytorch;
+  static PyMethodDef methods[] = {pt::Method<pt::Load>("load"),
+                                  pt::Method<pt::Follow>("follow_modules"),
+                                  pt::Method<pt::ForgetModules>("forget_modules"),
+                                  pt::Method<pt::InModule>("in_module"),
+                                  pt::Method<pt::Note>("note"),
+                                  pt::Method<pt::Watch>("watch"),
+                                  pt::Method<pt::Observe>("observe"),
+                                  pt::Method<pt::BeginOpaque>("begin_opaque"),
+                                  pt::Method<pt::EndOpaque>("end_opaque"),
+                                  pt::Method<pt::Pause>("pause"),
+                                  {}};
+  static PyModuleDef_Slot slots[] = {{Py_mod_exec, reinterpret_cast<void*>(pt::Execute)}, {}};
+  static PyModuleDef definition = {
+      PyModuleDef_HEAD_INIT, "opscope._torch_bridge", nullptr, 0, methods, slots};
+  return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,33 @@
+// Between the adapter, which knows PyTorch but not Python, and the bridge, which knows Python but
+// not PyTorch. Neither side throws.
+#pragma once
+
+#include "opscope/internal/recorder.h"
+
+namespace opscope::pytorch {
+
+using TensorHandle = void*;  // A c10::TensorImpl: Python's Tensor._cdata.
+using TensorHandles = internal::List<TensorHandle>;
+
+// The path of the module that the calling thread is in, or null. It may take the GIL.
+using ModuleFinder = const internal::Name* (*)();
+
+struct OpaqueOp;
+
+struct Adapter {
+  void (*set_module_finder)(ModuleFinder finder);
+  // Makes later writes to the tensor's storage reach `sink`.
+  void (*watch)(TensorHandle tensor, internal::Sink sink, const internal::Name* label);
+  // Records that the tensor, as it is now, has reached `sink`.
+  void (*observe)(const internal::Name* type, TensorHandle tensor, internal::Sink sink,
+                  const internal::Name* label);
+  // Around code that writes tensors without the dispatcher. The inputs are not kept alive.
+  OpaqueOp* (*begin_opaque)(const internal::Name* type, TensorHandles inputs);
+  void (*end_opaque)(OpaqueOp* op, TensorHandles results, TensorHandles written);
+  // Calls nest. While paused nothing is recorded, and nothing is asked of a device.
+  void (*pause)(bool paused);
+};
+
+inline constexpr char kAdapterSymbol[] = "opscope_torch_adapter";
+
+}  // namespace opscope::pytorch

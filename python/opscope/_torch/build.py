@@ -1,0 +1,149 @@
+"""Compiles the adapter for the PyTorch in use, once, and keeps it in the user's cache."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import torch
+
+from opscope import _native, _paths, _torch_bridge
+
+_TORCH = Path(torch.__file__).parent
+_TIME_LIMIT_S = 900
+
+
+class BuildError(Exception):
+    """Says why there is no adapter."""
+
+
+def load_adapter() -> None:
+    try:
+        library = _cache_folder() / f"adapter-{_key()}.so"
+        with suppress(OSError):
+            return _torch_bridge.load(library)
+        compiler = _compiler()
+        with _locked(library.with_suffix(".lock")):
+            # Another process may have built it meanwhile. One that does not load is built again.
+            with suppress(OSError):
+                return _torch_bridge.load(library)
+            _build(compiler, library)
+        _torch_bridge.load(library)
+    except OSError as error:
+        raise BuildError(f"the PyTorch adapter cannot be set up: {error}") from error
+
+
+def _key() -> str:
+    """Changes with anything that the adapter's binary depends on."""
+    # The size tells apart distributions that were built from one commit.
+    sizes = [path.stat().st_size for path in sorted(_TORCH.glob("lib/libtorch_cpu.*"))]
+    identity = (torch.version.git_version, torch.compiled_with_cxx11_abi(), os.uname().machine)
+    digest = hashlib.sha256(repr((identity, sizes, _options())).encode())
+    for folder in (_paths.TORCH_SOURCES, _paths.INCLUDE):
+        for source in sorted(folder.rglob("*")):
+            if source.suffix in (".cc", ".h"):
+                digest.update(source.read_bytes())
+    return f"{torch.__version__}-{digest.hexdigest()[:16]}"
+
+
+def _cache_folder() -> Path:
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    base = Path(cache if os.path.isabs(cache) else os.path.expanduser("~/.cache"))
+    folder = base / "opscope" / "torch"
+    with suppress(OSError):
+        if base.is_absolute():
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK) or (folder / f"adapter-{_key()}.so").exists():
+                return folder
+    # Code is loaded from here, so nobody else may be able to write to it.
+    folder = Path(tempfile.gettempdir()) / f"opscope-{os.geteuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+        raise BuildError(f"the PyTorch adapter has no cache: {folder} is open to other users")
+    return folder
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            _native.warn("waiting for another process to build the PyTorch adapter")
+            fcntl.flock(file, fcntl.LOCK_EX)
+        except OSError:
+            pass  # A file system without locks: each process builds, and the rename is atomic.
+        yield
+
+
+def _compiler() -> list[str]:
+    chosen = os.environ.get("CXX", "").strip()
+    candidates = [shlex.split(chosen)] if chosen else [["c++"], ["g++"], ["clang++"]]
+    for command in candidates:
+        if shutil.which(command[0]):
+            return command
+    missing = f"CXX={chosen} is not there" if chosen else "there is none on PATH"
+    raise BuildError(f"the PyTorch adapter needs a C++ compiler, and {missing}")
+
+
+def _options() -> list[str]:
+    abi = f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"
+    return ["-std=c++20", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-w", abi]
+
+
+def _command(compiler: list[str], output: Path) -> list[str]:
+    # conda keeps headers and libraries in its prefix; a wheel keeps them in the package.
+    roots = [_TORCH, Path(sys.prefix)]
+    return [
+        *compiler,
+        *_options(),
+        f"-I{_paths.INCLUDE}",
+        *(f"-isystem{root / 'include'}" for root in roots),
+        str(_paths.TORCH_SOURCES / "adapter.cc"),
+        f"-o{output}",
+        # No search path is stored: the process has loaded these by the time it loads the adapter.
+        str(_paths.LIBRARY),
+        *(f"-L{root / 'lib'}" for root in roots),
+        "-ltorch_cpu",
+        "-lc10",
+        "-pthread",
+    ]
+
+
+def _build(compiler: list[str], library: Path) -> None:
+    _native.warn(f"building the adapter for PyTorch {torch.__version__}, once, in {library.parent}")
+    started = time.monotonic()
+    log = library.with_suffix(".log")
+    # The compiler is no part of the run.
+    environ = {k: v for k, v in os.environ.items() if not k.startswith(("OPSCOPE_", "LD_PRELOAD"))}
+    with tempfile.TemporaryDirectory(dir=library.parent) as scratch, log.open("w") as messages:
+        output = Path(scratch) / library.name
+        command = _command(compiler, output)
+        print(shlex.join(command), file=messages, flush=True)
+        with suppress(subprocess.TimeoutExpired):
+            result = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=messages,
+                stderr=messages,
+                env=environ,
+                timeout=_TIME_LIMIT_S,
+                check=False,
+            )
+            if result.returncode == 0 and output.exists():
+                output.replace(library)
+                log.unlink(missing_ok=True)
+                _native.warn(f"built the PyTorch adapter in {time.monotonic() - started:.0f} s")
+                return
+    raise BuildError(f"the PyTorch adapter did not compile (see {log})")
