@@ -91,6 +91,18 @@ __attribute__((constructor)) void Register() {
 
 }  // namespace
 
+size_t FirstArguments(const PyObject* code, PyObject** arguments, size_t capacity) {
+  size_t count = 0;
+  ReadOwnFrames([&](const RunningFrame& frame) {
+    if (count == capacity) return false;
+    if (code != nullptr ? AsObject(frame.code) == code : frame.code->co_argcount > 0) {
+      arguments[count++] = frame.locals[0];
+    }
+    return true;
+  });
+  return count;
+}
+
 bool IsBuiltForThisPython() {
   return std::string_view(Py_GetVersion()).starts_with("3." Py_STRINGIFY(PY_MINOR_VERSION) ".");
 }

@@ -1,6 +1,7 @@
 // Puts CPython's frames into stacks. Loading this library registers it.
 #pragma once
 
+#include "interp_hooks/cpython/compat.h"
 #include "opscope/internal/view.h"
 
 namespace opscope::cpython {
@@ -10,6 +11,11 @@ OPSCOPE_EXPORT void Attach();
 
 // Says, the first time, what this version of Python lacks.
 OPSCOPE_EXPORT void WarnIfUnsupported();
+
+// Lists the first arguments of the calling thread's frames that run `code` (if null: of all that
+// take one), innermost first, and returns their number. Needs no GIL. They are borrowed, and may be
+// null or a cell.
+OPSCOPE_EXPORT size_t FirstArguments(const PyObject* code, PyObject** arguments, size_t capacity);
 
 // Whether the process runs the minor version that this library was built for.
 bool IsBuiltForThisPython();

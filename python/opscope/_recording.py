@@ -52,12 +52,19 @@ class recording:
     def __enter__(self) -> None:
         _native.start(*self._options)
         _startup.activate()
+        _announce_change()
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
         if exception is not None:
             _native.record_exception(exception)
         _native.stop()
         _startup.mirror_environment()
+        _announce_change()
+
+
+def _announce_change() -> None:
+    for action in _startup.on_change:
+        action()
 
 
 def _digits(value: Any) -> object:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 _hooked: set[str] = set()
 
+# Called when opscope.recording() has begun or ended.
+on_change: list[Callable[[], None]] = []
+
 
 def activate() -> None:
     """Bring Python's side up to date with the runtime. Does nothing while that is off."""
