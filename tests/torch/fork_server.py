@@ -6,6 +6,7 @@ answer is the child's exit status. Its last line of output is a digest of its gl
 
 import contextlib
 import hashlib
+import importlib
 import json
 import os
 import runpy
@@ -44,6 +45,8 @@ def run(request):
 def serve():
     with tempfile.TemporaryDirectory() as folder, opscope.recording(folder):
         pass  # Loads the hooks.
+    for name in os.environ.get("TEST_PRELOAD", "").split():
+        importlib.import_module(name)
     for line in sys.stdin:
         if (child := os.fork()) == 0:
             status = 0

@@ -1,0 +1,59 @@
+"""Building and caching the adapter. A stand-in compiler copies the adapter that is built already."""
+
+import shlex
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support import python, report, run_python, start
+
+PROGRAM = "import torch; print((torch.ones(2) * 2).sum().item())"
+
+
+@pytest.fixture(scope="module")
+def adapter(tmp_path_factory):
+    find = "import torch; print(*{l.split(None, 5)[5] for l in open('/proc/self/maps') if '/adapter-' in l})"
+    return run_python("-c", find, env="torch", OPSCOPE_DIR=tmp_path_factory.mktemp("runs"), timeout=900).stdout.strip()
+
+
+@pytest.fixture
+def compiler(script, tmp_path):
+    def write(action):
+        path = script(f"""
+            #!/bin/sh
+            echo call >> {shlex.quote(str(tmp_path / "calls"))}
+            for argument; do case $argument in -o*) output=${{argument#-o}};; esac; done
+            {action}
+        """, "compiler")
+        path.chmod(0o755)
+        return {"CXX": path, "XDG_CACHE_HOME": tmp_path / "a cache"}
+
+    return write
+
+
+def test_racing_processes_build_once_and_a_damaged_cache_heals(adapter, compiler, tmp_path, runs):
+    variables = compiler(f'sleep 2; cp {shlex.quote(adapter)} "$output"') | {"OPSCOPE_DIR": runs}
+    with ExitStack() as stack:
+        racers = [stack.enter_context(start(python("torch"), "-c", PROGRAM, **variables)) for _ in range(2)]
+        outputs, errors = zip(*(racer.communicate(timeout=120) for racer in racers), strict=True)
+    assert outputs == ("4.0\n", "4.0\n")
+    assert (tmp_path / "calls").read_text() == "call\n"
+    assert "".join(errors).count("building the adapter for PyTorch") == 1
+    assert "fallback" not in "".join(errors)
+
+    (cached,) = (tmp_path / "a cache").rglob("*.so")
+    cached.write_text("damaged")
+    assert "built the PyTorch adapter" in run_python("-c", PROGRAM, env="torch", **variables).stderr
+    assert report("info", runs)["ops_recorded"] == 4
+
+
+def test_a_failed_build_is_explained_and_the_fallback_records(compiler, tmp_path, runs):
+    variables = compiler("echo no such header >&2; exit 1")
+    result = run_python("-c", PROGRAM, env="torch", OPSCOPE_DIR=runs, **variables)
+    (log,) = (tmp_path / "a cache").rglob("*.log")
+    assert result.stdout == "4.0\n"
+    assert f"did not compile (see {log})" in result.stderr
+    assert "Python fallback" in result.stderr
+    assert "no such header" in log.read_text()
+    assert report("info", runs)["ops_recorded"] == 4
+    assert any("Python fallback" in note for note in report("why", runs)["notes"])

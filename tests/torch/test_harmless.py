@@ -1,0 +1,53 @@
+"""Whatever the program does with PyTorch, it does the same while it is recorded."""
+
+import pytest
+
+from tests.torch.helpers import HERE, assert_healthy
+
+PROGRAMS = sorted((HERE / "cases" / "unusual").glob("*.py"))
+
+
+@pytest.mark.parametrize("setup", ["adapter", "device_path", "conda", "fallback"])
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
+def test_an_unusual_program_runs_as_without_us(forked, runs, setup, program):
+    assert forked(setup)(program, runs).stdout == forked(setup)(program).stdout
+    assert_healthy(runs)
+
+
+def test_tensors_and_modules_are_freed_when_they_would_be(record):
+    _, output = record("""
+        import gc, weakref
+        gc.disable()
+        model = nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3))
+        optimizer = torch.optim.Adam(model.parameters())
+        loss = model(torch.randn(4, 3)).sum()
+        loss.backward()
+        optimizer.step()
+        held = [model, model[0].weight.untyped_storage(), loss, optimizer]
+        references = [weakref.ref(value) for value in held]
+        del model, optimizer, loss, held
+        gc.collect()
+        print([reference() for reference in references])
+    """)
+    assert output.stdout.startswith("[None, None, None, None]")
+
+
+@pytest.mark.parametrize("setup", ["adapter", "fallback"])
+def test_the_hook_detaches_between_recordings(forked, script, tmp_path, setup):
+    program = script(f"""
+        import ctypes, opscope, torch
+        library = ctypes.CDLL(f"{{torch.__path__[0]}}/lib/libtorch_cpu.so")
+        has_callbacks = library._ZN2at12hasCallbacksEv
+        has_callbacks.restype = ctypes.c_bool
+
+        def show():
+            torch.ones(2)
+            print(has_callbacks() or torch._C._len_torch_dispatch_stack() > 0)
+
+        for _ in range(2):
+            show()
+            with opscope.recording({str(tmp_path / "runs")!r}):
+                show()
+        show()
+    """)
+    assert forked(setup)(program).stdout.split()[:5] == ["False", "True", "False", "True", "False"]
