@@ -4,6 +4,7 @@ Each line of input is `WAY COUNT`; the answer is seconds per step and peak resid
 """
 
 import contextlib
+import ctypes
 import importlib
 import re
 import sys
@@ -43,8 +44,8 @@ def main() -> None:
                 step()
             elapsed = time.perf_counter() - started
         # Or the writer would work during the next turn, which may be the baseline's.
-        if native := sys.modules.get("opscope._native"):
-            native.flush()
+        if "opscope" in sys.modules:
+            ctypes.CDLL("libopscope.so.0")._ZN7opscope5FlushEv()
         print(elapsed / int(count), _peak_bytes(), flush=True)
 
 

@@ -20,16 +20,22 @@ import torch._dynamo  # Every optimizer imports it, which takes seconds.
 import opscope
 
 
+def is_plain(value):
+    return (
+        type(value) in (torch.Tensor, torch.nn.Parameter)
+        and value.is_cpu
+        and value.layout == torch.strided
+        and not (value.is_nested or value.is_quantized)
+    )
+
+
 def digest(variables):
     state = hashlib.sha256(bytes(torch.get_rng_state().tolist()))
     for name, value in sorted(variables.items()):
         tensors = value.state_dict().values() if isinstance(value, torch.nn.Module) else [value]
-        for tensor in tensors:
-            plain = type(tensor) in (torch.Tensor, torch.nn.Parameter)
-            if plain and tensor.is_cpu and tensor.layout == torch.strided:
-                if not (tensor.is_nested or tensor.is_quantized):
-                    data = tensor.detach().resolve_conj().resolve_neg().flatten().contiguous()
-                    state.update(name.encode() + bytes(data.view(torch.uint8).tolist()))
+        for tensor in filter(is_plain, tensors):
+            data = tensor.detach().resolve_conj().resolve_neg().flatten().contiguous()
+            state.update(name.encode() + bytes(data.view(torch.uint8).tolist()))
     return state.hexdigest()
 
 

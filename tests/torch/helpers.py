@@ -34,7 +34,9 @@ def fork_server(env, **variables):
             def run(program, runs=None):
                 output = Path(tempfile.mkdtemp(dir=scratch)) / "program"
                 request = {"program": str(program), "output": str(output)}
-                print(json.dumps(request | {"dir": runs and str(runs)}), file=server.stdin, flush=True)
+                print(
+                    json.dumps(request | {"dir": runs and str(runs)}), file=server.stdin, flush=True
+                )
                 if not select.select([server.stdout], [], [], 600)[0]:
                     server.kill()
                     raise AssertionError(f"{program} hangs")

@@ -1,5 +1,6 @@
-"""Building and caching the adapter. A stand-in compiler copies the adapter that is built already."""
+"""Building and caching the adapter. A stand-in compiler copies one that is built already."""
 
+import re
 import shlex
 from contextlib import ExitStack
 
@@ -12,19 +13,24 @@ PROGRAM = "import torch; print((torch.ones(2) * 2).sum().item())"
 
 @pytest.fixture(scope="module")
 def adapter(tmp_path_factory):
-    find = "import torch; print(*{l.split(None, 5)[5] for l in open('/proc/self/maps') if '/adapter-' in l})"
-    return run_python("-c", find, env="torch", OPSCOPE_DIR=tmp_path_factory.mktemp("runs"), timeout=900).stdout.strip()
+    find = "import torch; print(open('/proc/self/maps').read())"
+    runs = tmp_path_factory.mktemp("runs")
+    maps = run_python("-c", find, env="torch", OPSCOPE_DIR=runs, timeout=900).stdout
+    return re.search(r"/.*/adapter-.*", maps)[0]
 
 
 @pytest.fixture
 def compiler(script, tmp_path):
     def write(action):
-        path = script(f"""
+        path = script(
+            f"""
             #!/bin/sh
             echo call >> {shlex.quote(str(tmp_path / "calls"))}
             for argument; do case $argument in -o*) output=${{argument#-o}};; esac; done
             {action}
-        """, "compiler")
+        """,
+            "compiler",
+        )
         path.chmod(0o755)
         return {"CXX": path, "XDG_CACHE_HOME": tmp_path / "a cache"}
 
@@ -34,7 +40,10 @@ def compiler(script, tmp_path):
 def test_racing_processes_build_once_and_a_damaged_cache_heals(adapter, compiler, tmp_path, runs):
     variables = compiler(f'sleep 2; cp {shlex.quote(adapter)} "$output"') | {"OPSCOPE_DIR": runs}
     with ExitStack() as stack:
-        racers = [stack.enter_context(start(python("torch"), "-c", PROGRAM, **variables)) for _ in range(2)]
+        racers = [
+            stack.enter_context(start(python("torch"), "-c", PROGRAM, **variables))
+            for _ in range(2)
+        ]
         outputs, errors = zip(*(racer.communicate(timeout=120) for racer in racers), strict=True)
     assert outputs == ("4.0\n", "4.0\n")
     assert (tmp_path / "calls").read_text() == "call\n"

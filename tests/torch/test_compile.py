@@ -29,7 +29,12 @@ TRAINING = """
 
 @pytest.mark.parametrize(
     ("setup", "backend"),
-    [("adapter", "inductor"), ("adapter", "aot_eager"), ("conda", "aot_eager"), ("fallback", "aot_eager")],
+    [
+        ("adapter", "inductor"),
+        ("adapter", "aot_eager"),
+        ("conda", "aot_eager"),
+        ("fallback", "aot_eager"),
+    ],
 )
 def test_compiled_training_is_unchanged(record, forked, runs, setup, backend):
     program, output = record(TRAINING.format(backend=backend, bad_step=None), setup)

@@ -55,27 +55,35 @@ def test_an_origin_has_its_module_and_step(record, runs, setup, shift, backward)
 
 
 def test_a_hand_written_update_ends_a_step(record, runs):
-    program, _ = record(MODEL + """
+    program, _ = record(
+        MODEL
+        + """
     for step in range(6):
         model.blocks[0].mlp[1].shift = 3.5 - step
         model(torch.randn(3, 4)).backward()
         with torch.no_grad():
             for parameter in model.parameters():
                 parameter -= 0.01 * parameter.grad
-    """)
+    """
+    )
     assert assert_blames(runs, program)["step"] == 4
 
 
 def test_a_path_starts_at_the_model_whose_method_is_running(record, runs):
-    program, _ = record(MODEL + """
+    program, _ = record(
+        MODEL
+        + """
     model.blocks[2].mlp[1].shift = -1.0
     print(model.predict(torch.randn(3, 4)).sum().item())
-    """)
+    """
+    )
     assert assert_blames(runs, program)["module"] == "blocks.2.mlp.1"
 
 
 def test_a_module_in_the_place_of_a_freed_one_gets_its_own_path(record, runs):
-    program, _ = record(MODEL + """
+    program, _ = record(
+        MODEL
+        + """
     for name in [f"old{index}" for index in range(50)] + ["new"]:
         holder = nn.Sequential()
         holder.add_module(name, Root())
@@ -83,5 +91,6 @@ def test_a_module_in_the_place_of_a_freed_one_gets_its_own_path(record, runs):
         result = holder(torch.ones(2))
         del holder
     print(result.sum().item())
-    """)
+    """
+    )
     assert assert_blames(runs, program)["module"] == "new"

@@ -35,8 +35,12 @@ RANKS = """
 """
 
 
-@pytest.mark.parametrize(("setup", "bucket_view"), [("adapter", False), ("adapter", True), ("device_path", True)])
-def test_a_nan_from_another_rank_is_not_born_here(forked, script, runs, tmp_path, setup, bucket_view):
+@pytest.mark.parametrize(
+    ("setup", "bucket_view"), [("adapter", False), ("adapter", True), ("device_path", True)]
+)
+def test_a_nan_from_another_rank_is_not_born_here(
+    forked, script, runs, tmp_path, setup, bucket_view
+):
     store = str(tmp_path / "store")
     program = script(RANKS.format(runs=str(runs), store=store, bucket_view=bucket_view))
     output = forked(setup)(program)

@@ -55,7 +55,8 @@ KERAS = """
         return -truth * keras.ops.log(predicted + {offset})  # origin
 
     layers = keras.layers
-    model = keras.Sequential([layers.Dense(8), layers.BatchNormalization(), layers.Dense(1, "tanh")])
+    stack = [layers.Dense(8), layers.BatchNormalization(), layers.Dense(1, "tanh")]
+    model = keras.Sequential(stack)
     model.compile("adam", log_loss)
     x = np.random.default_rng(0).normal(size=(32, 4)).astype("float32")
     print(model.fit(x, np.ones((32, 1)), batch_size=8, epochs=2, verbose=0).history)
@@ -65,7 +66,9 @@ KERAS = """
 
 @pytest.fixture(scope="module")
 def run():
-    preload = "keras transformers.models.gpt2.modeling_gpt2 transformers.models.auto.tokenization_auto"
+    preload = (
+        "keras transformers.models.gpt2.modeling_gpt2 transformers.models.auto.tokenization_auto"
+    )
     with fork_server("torch_models", KERAS_BACKEND="torch", TEST_PRELOAD=preload) as run:
         yield run
 
@@ -85,7 +88,10 @@ def test_a_fault_deep_in_distilbert_is_named_with_its_module(run, script, runs):
     program = script(FINE_TUNING.format(bad_step=1))
     run(program, runs)
     origin = assert_blames(runs, program)
-    assert (origin["module"], origin["step"]) == ("distilbert.transformer.layer.4.ffn.activation", 1)
+    assert (origin["module"], origin["step"]) == (
+        "distilbert.transformer.layer.4.ffn.activation",
+        1,
+    )
 
 
 def test_a_keras_loss_is_blamed(run, script, runs):

@@ -232,7 +232,8 @@ void Call::MarkSink(const Thread& thread, const Held& held, Slot& output) {
   if (!HasFractions(held.tensor)) return;
   StateEntry state = StateOf(held.tensor);
   if (held.statistic) state.sink = Sink::kBuffer;
-  if (state.sink == Sink::kNone || StorageOf(held.tensor) == thread.storage_being_initialised) return;
+  if (state.sink == Sink::kNone || StorageOf(held.tensor) == thread.storage_being_initialised)
+    return;
   // A checkpoint's masks arrive this way, and look like any data from outside.
   const bool loads = operator_->rules.role == Role::kCopy && op_.site.module == nullptr;
   if (state.sink == Sink::kBuffer && loads) return;

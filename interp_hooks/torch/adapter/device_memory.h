@@ -12,7 +12,8 @@ class DeviceMemory {
  public:
   void Forget(internal::Extent extent) {
     auto entry = written_.lower_bound(extent.begin);
-    while (entry != written_.end() && entry->second.end <= extent.end) entry = written_.erase(entry);
+    while (entry != written_.end() && entry->second.end <= extent.end)
+      entry = written_.erase(entry);
   }
 
   void Write(const Slot& output) {

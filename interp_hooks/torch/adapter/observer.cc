@@ -53,7 +53,8 @@ std::unique_ptr<Range> BeginRange(Thread& thread, const at::RecordFunction& even
     return range;
   }
   if (event.seqNr() >= 0) {  // A custom Function.
-    g_forward_sites.Remember(event.threadId(), event.seqNr(), event.seqNr() + 1, CurrentSite(thread));
+    g_forward_sites.Remember(event.threadId(), event.seqNr(), event.seqNr() + 1,
+                             CurrentSite(thread));
   } else if (StartsWith(name, "Torch-Compiled Region") && !g_noted_compiler.exchange(true)) {
     Recorder().Note(
         "Inside torch.compile, fused kernels are not seen and ops have no lines of their own. "
@@ -99,11 +100,12 @@ void AttachOrDetach() {
   const bool wanted = internal::IsRecording() && !g_failed;
   if (wanted && handle == 0) {
     using at::RecordScope;
-    handle = at::addGlobalCallback(
-        at::RecordFunctionCallback(OnStart, OnEnd)
-            .needsInputs(true)
-            .needsOutputs(true)
-            .scopes({RecordScope::FUNCTION, RecordScope::BACKWARD_FUNCTION, RecordScope::USER_SCOPE}));
+    handle =
+        at::addGlobalCallback(at::RecordFunctionCallback(OnStart, OnEnd)
+                                  .needsInputs(true)
+                                  .needsOutputs(true)
+                                  .scopes({RecordScope::FUNCTION, RecordScope::BACKWARD_FUNCTION,
+                                           RecordScope::USER_SCOPE}));
   } else if (!wanted && handle != 0) {
     at::removeCallback(std::exchange(handle, 0));
   }

@@ -15,8 +15,8 @@ struct Op {
   uint32_t flags = 0;
   uint64_t start_ticks = 0;
   uint64_t end_ticks = 0;
-  internal::Extent fresh;  // Memory that has lost its history.
-  int64_t step = -1;       // The step that begins here, if any.
+  internal::Extent fresh;         // Memory that has lost its history.
+  int64_t step = -1;              // The step that begins here, if any.
   bool waits_for_device = false;  // The op itself has, as item() does.
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;

@@ -132,8 +132,8 @@ class Queue {
       const double* numbers = lane.numbers.const_data_ptr<double>();
       for (const Lane::Target& target : lane.targets) {
         Slot& slot = batch.ops[target.op].outputs[target.output];
-        slot.summary = FinishSummary({numbers, numbers + target.number_count},
-                                     ElementCount(slot.view));
+        slot.summary =
+            FinishSummary({numbers, numbers + target.number_count}, ElementCount(slot.view));
         slot.summarised = true;
         numbers += target.number_count;
       }

@@ -82,14 +82,16 @@ void Describe(const at::Tensor& tensor, Slot& slot) {
                         view.dtype != DType::kUnknown;
   const auto item_bytes = static_cast<int64_t>(impl.itemsize());
   const void* data = nullptr;
-  if (readable) data = static_cast<const char*>(storage->data()) + impl.storage_offset() * item_bytes;
+  if (readable)
+    data = static_cast<const char*>(storage->data()) + impl.storage_offset() * item_bytes;
   const c10::IntArrayRef sizes = impl.sizes();
   internal::AssignView(view, data, view.dtype, static_cast<int>(sizes.size()), sizes.data(),
                        readable ? impl.strides().data() : nullptr, item_bytes);
   if (view.data != nullptr && !LiesWithin(view, *storage)) view.data = nullptr;
 
   slot.by_value = impl.is_wrapped_number();
-  slot.is_on_device = view.data != nullptr && !slot.by_value && (!impl.is_cpu() || g_cpu_is_a_device);
+  slot.is_on_device =
+      view.data != nullptr && !slot.by_value && (!impl.is_cpu() || g_cpu_is_a_device);
   if (slot.is_on_device) slot.on_device = tensor;
 }
 

@@ -56,7 +56,8 @@ inline bool InBackward(const Thread& thread) {
 }
 
 inline Site CurrentSite(const Thread& thread) {
-  if (InBackward(thread) && thread.backward.forward.stack != nullptr) return thread.backward.forward;
+  if (InBackward(thread) && thread.backward.forward.stack != nullptr)
+    return thread.backward.forward;
   const ModuleFinder find_module = g_module_finder.load(std::memory_order_acquire);
   return {Recorder().CaptureStack(internal::StackKind::kScriptOnly),
           find_module != nullptr ? find_module() : nullptr};

@@ -85,9 +85,9 @@ inline Rules RulesFor(std::string_view name) {
   rules.ignores_first = EndsWith(name, "_like") || StartsWith(name, "new_") ||
                         rules.role == Role::kRandomFill ||
                         IsOneOf(name, {"copy_", "fill_", "zero_", "_foreach_copy_"});
-  rules.may_update_statistics =
-      name.find("backward") == std::string_view::npos && !EndsWith(name, "_no_training") &&
-      !EndsWith(name, "_no_update") && !EndsWith(name, "_functional");
+  rules.may_update_statistics = name.find("backward") == std::string_view::npos &&
+                                !EndsWith(name, "_no_training") && !EndsWith(name, "_no_update") &&
+                                !EndsWith(name, "_functional");
   return rules;
 }
 

@@ -168,7 +168,7 @@ class _Mode(TorchDispatchMode):
             _torch_bridge.remember_nodes(self._next_node, end, node)
             self._next_node = end
 
-        first = next(iter(values.values()), None)
+        first: Any = next(iter(values.values()), None)
         if op.role in ("allocate", "import") and _is_readable(result):
             self._record_new_memory(op, result)
         elif op.role == "export" and node < 0 and _is_readable(first):
@@ -184,7 +184,7 @@ class _Mode(TorchDispatchMode):
             results = list(_flatten({"": result}))
             training = values.get("training", values.get("use_input_stats", True))
             statistics = op.statistics if training else frozenset()
-            positions = {argument.position for argument in arguments} - {None}
+            positions = {a.position for a in arguments if a.position is not None}
             for position in sorted(positions) if op.per_element else [None]:
                 own = [
                     [a for a in group if position is None or a.position in (None, position)]
