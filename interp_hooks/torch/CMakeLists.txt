@@ -4,7 +4,7 @@ add_library(opscope_torch INTERFACE)
 add_library(opscope::torch ALIAS opscope_torch)
 target_sources(opscope_torch INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/adapter.cc>
                                        $<INSTALL_INTERFACE:${installed}/adapter.cc>)
-target_link_libraries(opscope_torch INTERFACE opscope::opscope)
+target_link_libraries(opscope_torch INTERFACE opscope::opscope ${CMAKE_DL_LIBS})
 opscope_install(opscope_torch AS torch)
 install(FILES adapter.cc DESTINATION ${installed})
 install(DIRECTORY adapter common DESTINATION ${installed})

@@ -7,6 +7,7 @@
 #endif
 
 #include "adapter/call.cc"
+#include "adapter/cuda_kernel.cc"
 #include "adapter/device_summary.cc"
 #include "adapter/observer.cc"
 #include "adapter/operators.cc"

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "../common/fork_safe_mutex.h"
+#include "cuda_kernel.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -44,10 +45,14 @@ at::Tensor AsDoubles(const at::Tensor& chunk) {
 }  // namespace
 
 int64_t StartSummary(const at::Tensor& tensor, std::vector<at::Tensor>& pieces) {
-  const at::Tensor edges = EdgesOn(tensor.device());
   const int64_t size = tensor.numel();
-  const at::Tensor flat = tensor.is_non_overlapping_and_dense() ? tensor.as_strided({size}, {1})
-                                                                : tensor.reshape({size});
+  const at::Tensor dense = tensor.is_non_overlapping_and_dense() ? tensor : tensor.contiguous();
+  if (const at::Tensor numbers = LaunchCudaSummary(dense); numbers.defined()) {
+    pieces.push_back(numbers);
+    return numbers.numel();
+  }
+  const at::Tensor edges = EdgesOn(tensor.device());
+  const at::Tensor flat = dense.as_strided({size}, {1});
   int64_t count = 0;
   for (int64_t begin = 0; begin < size; begin += kChunkElements) {
     const at::Tensor chunk = AsDoubles(flat.slice(0, begin, begin + kChunkElements));

@@ -1,4 +1,4 @@
-// Summarises a tensor with PyTorch's own ops, on its device, without waiting for that device.
+// Summarises a tensor on its device, without waiting for that device.
 #pragma once
 
 #include <vector>

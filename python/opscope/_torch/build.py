@@ -117,6 +117,7 @@ def _command(compiler: list[str], output: Path) -> list[str]:
         *(f"-L{root / 'lib'}" for root in roots),
         "-ltorch_cpu",
         "-lc10",
+        "-ldl",
         "-pthread",
     ]
 
