@@ -3,7 +3,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.torch.helpers import SETUPS, fork_server
+pytest.register_assert_rewrite("tests.torch.helpers")
+
+from tests.torch.helpers import SETUPS, fork_server  # noqa: E402
 
 
 @pytest.fixture(scope="package")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -20,6 +21,7 @@ import torch
 from opscope import _native, _paths, _torch_bridge
 
 _TORCH = Path(torch.__file__).parent
+_SOURCE = _paths.TORCH_SOURCES / "adapter.cc"
 _TIME_LIMIT_S = 900
 
 
@@ -49,10 +51,13 @@ def _key() -> str:
     sizes = [path.stat().st_size for path in sorted(_TORCH.glob("lib/libtorch_cpu.*"))]
     identity = (torch.version.git_version, torch.compiled_with_cxx11_abi(), os.uname().machine)
     digest = hashlib.sha256(repr((identity, sizes, _options())).encode())
-    for folder in (_paths.TORCH_SOURCES, _paths.INCLUDE):
-        for source in sorted(folder.rglob("*")):
-            if source.suffix in (".cc", ".h"):
-                digest.update(source.read_bytes())
+    sources = [_SOURCE.resolve()]
+    for source in sources:
+        digest.update(text := source.read_bytes())
+        for name in map(os.fsdecode, re.findall(rb'^#include "(.+)"', text, re.MULTILINE)):
+            path = (_paths.INCLUDE if name.startswith("opscope/") else source.parent) / name
+            if path.resolve() not in sources:
+                sources.append(path.resolve())
     return f"{torch.__version__}-{digest.hexdigest()[:16]}"
 
 
@@ -110,7 +115,7 @@ def _command(compiler: list[str], output: Path) -> list[str]:
         *_options(),
         f"-I{_paths.INCLUDE}",
         *(f"-isystem{root / 'include'}" for root in roots),
-        str(_paths.TORCH_SOURCES / "adapter.cc"),
+        str(_SOURCE),
         f"-o{output}",
         # No search path is stored: the process has loaded these by the time it loads the adapter.
         str(_paths.LIBRARY),
