@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "opscope/internal/recorder.h"
 
 namespace opscope::reader {
 namespace {
@@ -21,6 +22,7 @@ enum class Fate : uint8_t { kUnread, kAbsorbed, kPassedOn };
 // Nothing sound comes of comparing a NaN.
 Fate FateWhenReadBy(const Op& reader, const Value& value) {
   if (std::ranges::any_of(reader.outputs, &Value::not_finite)) return Fate::kPassedOn;
+  if ((reader.flags & internal::kOpIdentity) != 0) return Fate::kUnread;
   const bool absorbs = value.only_inf() ? !reader.outputs.empty()
                                         : std::ranges::any_of(reader.outputs, &Value::floating);
   return absorbs ? Fate::kAbsorbed : Fate::kUnread;
@@ -155,13 +157,16 @@ std::vector<Symptom> LastResults(Trail& trail) {
   return symptoms;
 }
 
-std::optional<Mark> LooseEndBefore(Trail& trail, double time) {
+std::optional<Mark> LooseEndFor(Trail& trail, const Mark& received) {
   const Timeline& timeline = trail.timeline();
   std::vector<Mark> marks;
   for (size_t position = timeline.size(); position-- > 0 && marks.size() < kLooseEndsTried;) {
-    if (timeline.EntryAt(position).end_time > time) continue;
+    if (timeline.EntryAt(position).end_time > received.op.wall_time) continue;
     for (Mark& mark : trail.NotFiniteOutputs(position)) {
-      if (mark.lineage().birth() == pb::BIRTH_COMPUTED) marks.push_back(std::move(mark));
+      if (mark.lineage().birth() == pb::BIRTH_COMPUTED &&
+          mark.value().only_inf() == received.value().only_inf()) {
+        marks.push_back(std::move(mark));
+      }
     }
   }
   if (marks.empty()) return std::nullopt;

@@ -27,8 +27,8 @@ std::optional<Symptom> FirstAtSink(Trail& trail);
 // The values that count as faults though they reached no sink, one for each origin, surest first.
 std::vector<Symptom> LastResults(Trail& trail);
 
-// The last computed value before `time` that the ops after it neither read nor absorbed: what this
-// process may have sent to another.
-std::optional<Mark> LooseEndBefore(Trail& trail, double time);
+// What this process may have sent to the one that `received` it: the last computed value of the
+// same kind before then that no op here went on to read.
+std::optional<Mark> LooseEndFor(Trail& trail, const Mark& received);
 
 }  // namespace opscope::reader

@@ -79,7 +79,7 @@ std::optional<Finding> LikelySender(const Recording& recording, const Finding& r
     const Process& process = *recording.processes()[i];
     if (i == received.process || !HasNotFinite(process)) continue;
     Trail trail(process);
-    std::optional<Mark> sent = LooseEndBefore(trail, received.first().op.wall_time);
+    std::optional<Mark> sent = LooseEndFor(trail, received.first());
     if (sent && (!sender || sent->op.wall_time > sender->way.marks.back().op.wall_time)) {
       sender = Finding{i, received.kind, trail.WayTo(*std::move(sent))};
     }
