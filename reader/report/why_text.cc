@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -21,8 +22,13 @@ constexpr size_t kInputsShown = 8;
 constexpr size_t kWayEndsShown = 5;  // Rows at each end of a long way.
 constexpr size_t kHarmlessShown = 5;
 constexpr double kBarWidth = 20;
+constexpr std::string_view kPackages = "-packages/";
 
 bool IsBackward(const Op& op) { return (op.flags & internal::kOpBackward) != 0; }
+
+bool IsUnseen(const Value& value) {
+  return value.health == Health::kUnknown && (value.floating() || value.dtype == DType::kUnknown);
+}
 
 class Writer {
  public:
@@ -120,6 +126,9 @@ class Writer {
     };
     remark(Circumstances(birth));
     if (outside) remark("an input held it already: it comes from data, or from unrecorded code");
+    if (!outside && std::ranges::any_of(birth.op.inputs, IsUnseen)) {
+      remark("an input was not seen, and may have held it already");
+    }
     if (IsBackward(birth.op)) remark("the line is that of the forward op whose gradient this is");
     if (!birth.op.node.empty()) remark("the line is the one that added this op to its graph");
     if ((birth.op.flags & internal::kOpOpaque) != 0) {
@@ -250,8 +259,15 @@ class Writer {
 
   void WriteStack(const Origin& origin) {
     if (origin.stack.empty()) return;
-    const frames::FilteredStack stack =
-        frames::Filter(origin.stack, origin.rules, options_.traceback);
+    frames::FilteredStack stack = frames::Filter(origin.stack, origin.rules, options_.traceback);
+    // Packages' frames get a short name and no source line, so that the user's own stand out.
+    std::deque<frames::Frame> brief;
+    for (frames::ShownFrame& shown : stack.shown) {
+      const size_t at = shown.frame->file.rfind(kPackages);
+      if (at == std::string::npos || options_.traceback == frames::Mode::kFull) continue;
+      brief.emplace_back(*shown.frame).file.replace(0, at + kPackages.size(), ".../");
+      shown.frame = &brief.back();
+    }
     const auto source_line = [&](const frames::Frame& frame) {
       const auto found = origin.source.find({frame.file, frame.line});
       return found != origin.source.end() ? found->second : "";

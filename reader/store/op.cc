@@ -12,6 +12,7 @@ void SetIds(const Ids& ids, std::vector<Value>& values) {
 void AddDetails(const pb::Details& details, Op& op) {
   op.ordinal = details.ordinal();
   op.thread = details.thread();
+  op.sequence = details.sequence();
   op.region = details.region();
   op.flags = details.flags();
   op.label = details.label();

@@ -25,6 +25,7 @@ struct Op {
   int64_t step = 0;
   std::optional<uint64_t> duration_ns;
   uint32_t thread = 0;
+  uint64_t sequence = 0;  // Like `ordinal`, for its thread alone; 0 in TensorFlow's dumps.
   uint32_t region = 0;
   uint32_t flags = 0;  // internal::OpFlag bits.
   std::string type;

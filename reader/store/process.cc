@@ -54,6 +54,10 @@ bool Process::Update() {
   const bool journal_as_before = abandoned_ == (journal == JournalState::kAbandoned);
   live_ = !abandoned_ && journal != JournalState::kAbsent;
 
+  // A live process bounds these two by replacing them.
+  files_[format::kExecution].Hold(live_);
+  files_[format::kTraces].Hold(live_);
+
   // Against the order of writing, so that whatever a record refers to is read after it.
   RecordFile& sources = files_[format::kSourceFiles];
   return files_[format::kExecution].Scan([&](uint64_t at, std::string_view record) {
@@ -72,7 +76,8 @@ bool Process::Update() {
 
 State Process::state() const {
   if (live_) return State::kRunning;
-  return abandoned_ || metadata_.recovered ? State::kKilled : State::kFinished;
+  return metadata_.recovered || (abandoned_ && !metadata_.ended) ? State::kKilled
+                                                                 : State::kFinished;
 }
 
 pb::CodeLocation Process::LocationOf(format::File file, uint32_t site) const {

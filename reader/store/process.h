@@ -19,7 +19,8 @@ namespace opscope::reader {
 // Ordered so that a run's state is the greatest of its processes'.
 enum class State : uint8_t { kFinished, kKilled, kRunning };
 
-// Holds no descriptor. Any number of threads may use the const methods, though not during Update().
+// Holds descriptors only while its process lives. Any number of threads may use the const methods,
+// though not during Update().
 class Process {
  public:
   // Fails only for a format that is newer than this reader. Damage is part of the result.

@@ -1,10 +1,12 @@
 #include "reader/store/record_file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 
@@ -43,23 +45,43 @@ std::optional<uint64_t> Resynchronise(Cursor& cursor, uint64_t offset, uint64_t&
 
 }  // namespace
 
+class OpenFile {
+ public:
+  // Without O_NONBLOCK a named pipe in a file's place would hang us.
+  explicit OpenFile(const std::filesystem::path& path)
+      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)),
+        error_(descriptor_ < 0 ? errno : 0) {
+    ++count;
+  }
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+    --count;
+  }
+
+  int descriptor() const { return descriptor_; }
+  int error() const { return error_; }
+
+  static inline std::atomic<uint64_t> count = 0;
+
+ private:
+  int descriptor_;
+  int error_;
+};
+
 Cursor::Cursor(const Content& content)
-    // Without O_NONBLOCK a named pipe in a file's place would hang us.
     : content_(content),
-      descriptor_(open(content.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+      file_(content.held ? content.held : std::make_shared<OpenFile>(content.path)) {
   struct stat status {};
-  if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) {
+  if (file_->error() != 0 || fstat(file_->descriptor(), &status) != 0) {
     // A journal may hold all of a file that was never created.
-    if (content.valid_bytes != 0) error_ = errno;
+    if (content.valid_bytes != 0) error_ = file_->error() != 0 ? file_->error() : errno;
   } else if (!S_ISREG(status.st_mode)) {
     error_ = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
   } else {
     file_bytes_ = std::min<uint64_t>(status.st_size, content.valid_bytes);
   }
-}
-
-Cursor::~Cursor() {
-  if (descriptor_ >= 0) close(descriptor_);
 }
 
 void Cursor::Fill(uint64_t offset, size_t count) {
@@ -73,7 +95,7 @@ void Cursor::Fill(uint64_t offset, size_t count) {
   while (buffered_ < wanted && offset + buffered_ < file_bytes_) {
     const uint64_t at = offset + buffered_;
     const ssize_t got =
-        pread(descriptor_, buffer_.data() + buffered_,
+        pread(file_->descriptor(), buffer_.data() + buffered_,
               std::min<uint64_t>(wanted - buffered_, file_bytes_ - at), static_cast<off_t>(at));
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0) {
@@ -109,11 +131,26 @@ std::optional<std::string_view> Cursor::Record(uint64_t offset) {
   return std::string_view(payload, *length);
 }
 
+void RecordFile::Hold(bool hold) {
+  content_.held.reset();
+  rlimit limit{};
+  if (hold && getrlimit(RLIMIT_NOFILE, &limit) == 0 && OpenFile::count < limit.rlim_cur / 4) {
+    content_.held = std::make_shared<OpenFile>(content_.path);
+  }
+}
+
+bool RecordFile::EndsAsScanned(Cursor& cursor) const {
+  return cursor.Bytes(next_ - last_checksum_.size(), last_checksum_.size()) == last_checksum_;
+}
+
+bool RecordFile::Intact() const {
+  Cursor cursor(content_);
+  return EndsAsScanned(cursor);
+}
+
 bool RecordFile::Scan(Visitor visit) {
   Cursor cursor(content_);
-  if (cursor.Bytes(next_ - last_checksum_.size(), last_checksum_.size()) != last_checksum_) {
-    return false;
-  }
+  if (!EndsAsScanned(cursor)) return false;
   uint64_t patience = 4 * cursor.size();
   while (next_ < cursor.size()) {
     std::optional<std::string_view> payload = cursor.Record(next_);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,11 +13,14 @@
 
 namespace opscope::reader {
 
+class OpenFile;
+
 // A file's content: at most `valid_bytes` of `path`, then `appended` (from a journal).
 struct Content {
   std::filesystem::path path;
   uint64_t valid_bytes = UINT64_MAX;
   std::string appended;
+  std::shared_ptr<const OpenFile> held;  // If set, it is read and not whatever `path` names now.
 };
 
 // Reads `content`, which must outlive it, as long as it was when opened. Holds one descriptor.
@@ -25,7 +29,6 @@ class Cursor {
   explicit Cursor(const Content& content);
   Cursor(const Cursor&) = delete;
   Cursor& operator=(const Cursor&) = delete;
-  ~Cursor();
 
   int error() const { return error_; }  // An errno, if opening or reading failed.
   uint64_t size() const { return file_bytes_ + content_.appended.size(); }
@@ -44,7 +47,7 @@ class Cursor {
   void Fill(uint64_t offset, size_t count);
 
   const Content& content_;
-  int descriptor_ = -1;
+  std::shared_ptr<const OpenFile> file_;
   int error_ = 0;
   uint64_t file_bytes_ = 0;
   std::string buffer_;
@@ -60,7 +63,7 @@ struct Damage {
   uint64_t tail_bytes = 0;     // After it: a torn record, or one that is being written.
 };
 
-// Scans a file, and later what was added to it. Holds no descriptor between calls.
+// Scans a file, and later what was added to it. Unless told to, holds no descriptor between calls.
 class RecordFile {
  public:
   // Returns false for a record that makes no sense, which then counts as skipped.
@@ -73,11 +76,19 @@ class RecordFile {
   // having visited none, if the file is no longer the one that those calls saw.
   bool Scan(Visitor visit);
 
+  // Keeps reading the file that `path` names now, also if another is renamed into its place, until
+  // the next call. Does nothing once a quarter of this program's descriptors are used so.
+  void Hold(bool hold);
+  // Whether what was scanned can still be read.
+  bool Intact() const;
+
   const Content& content() const { return content_; }
   const Damage& damage() const { return damage_; }
   uint64_t scanned_bytes() const { return next_; }
 
  private:
+  bool EndsAsScanned(Cursor& cursor) const;
+
   Content content_;
   Damage damage_;
   uint64_t next_ = 0;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 
 namespace opscope::reader {
@@ -19,6 +20,11 @@ int64_t TensorIdOfTrace(uint64_t op_id) { return -static_cast<int64_t>(op_id); }
 
 bool IsConstant(const Op& op) {
   return op.type == "Const" || op.type == "_EagerConst" || op.type == "Fill";
+}
+
+bool AppliesMasks(const Op& op) {
+  return op.type == "Add" || op.type == "AddV2" || op.type == "Sub" ||
+         op.type.starts_with("Select");
 }
 
 bool IsCall(const Op& op) {
@@ -39,32 +45,37 @@ bool IsHandOver(const Op& op) {
 
 // An output that is not finite.
 struct Carrier {
-  uint64_t op_id;
-  size_t site;
-  const Carrier* previous;
-  pb::Lineage lineage;
+  uint64_t op_id = 0;
+  int64_t tensor_id = 0;
+  size_t position = 0;
+  size_t site = 0;
+  std::string graph_id;  // Empty for an execution.
   std::tuple<uint64_t, uint64_t, uint64_t> counts;
-  bool only_inf;
-  size_t position;
-  std::string graph_id;
+  bool only_inf = false;
+  const Carrier* previous = nullptr;
+  pb::Lineage lineage;
 };
 
 struct Visit {
   size_t position;
   size_t site;
-  bool reads_untraced = false;  // Such as the result of a branch, a loop or a call in a graph.
-  size_t last_visit = 0;        // The position after the site's previous trace.
+  // TensorFlow records no constants, and in a graph no arguments and no results of branches,
+  // loops and calls.
+  bool reads_unrecorded = false;
+  size_t last_visit = 0;           // The position after the site's previous trace.
+  std::vector<int64_t> arguments;  // Of the call that a trace belongs to.
 };
 
-// Whether `earlier` was made lately in another graph, and would account for `carrier`.
-bool MayHaveReturned(const Carrier& earlier, const Visit& visit, const Carrier& carrier) {
-  if (earlier.position < visit.last_visit || earlier.graph_id.empty() ||
-      earlier.graph_id == carrier.graph_id) {
-    return false;
-  }
+// Whether `earlier` is an argument or was made lately in another graph, and would account for the
+// traced `carrier`.
+bool MayHaveEntered(const Carrier& earlier, const Visit& visit, const Carrier& carrier) {
+  const bool at_hand =
+      earlier.graph_id.empty()
+          ? std::ranges::count(visit.arguments, earlier.tensor_id) != 0
+          : earlier.position >= visit.last_visit && earlier.graph_id != carrier.graph_id;
   // An Inf that is still there did not become the NaN beside it.
   const auto [nan, neg_inf, pos_inf] = carrier.counts;
-  return earlier.only_inf ? nan == 0 || (neg_inf | pos_inf) == 0 : !carrier.only_inf;
+  return at_hand && (earlier.only_inf ? nan == 0 || (neg_inf | pos_inf) == 0 : !carrier.only_inf);
 }
 
 // Of several inputs, the one whose origin the output takes.
@@ -130,19 +141,15 @@ class Follower {
     for (size_t i = 0; i < op.outputs.size(); ++i) {
       const Value& value = op.outputs[i];
       if (!value.not_finite()) continue;
-      Carrier carrier = {op.id,
-                         visit.site,
-                         nullptr,
-                         {},
-                         {value.nan, value.neg_inf, value.pos_inf},
-                         value.only_inf(),
-                         visit.position,
+      Carrier carrier = {op.id, value.tensor_id, visit.position, visit.site,
                          op.node.empty() ? "" : op.graph_id};
+      carrier.counts = {value.nan, value.neg_inf, value.pos_inf};
+      carrier.only_inf = value.only_inf();
       if (const Carrier* guess = Guess(op, visit, input, carrier)) {
         Continue(*guess, carrier);
         carrier.lineage.set_inferred(!IsCall(op));
       } else {
-        Explain(op, value, input, carrier);
+        Explain(op, visit, value, input, carrier);
       }
       lineages[i] = carrier.lineage;
       by_tensor_[value.tensor_id] = &carriers_.emplace_back(std::move(carrier));
@@ -151,7 +158,8 @@ class Follower {
   }
 
  private:
-  static void Explain(const Op& op, const Value& value, const Carrier* input, Carrier& carrier) {
+  static void Explain(const Op& op, const Visit& visit, const Value& value, const Carrier* input,
+                      Carrier& carrier) {
     if (input != nullptr &&
         (value.nan == 0 || !input->only_inf || input->lineage.birth() == pb::BIRTH_COMPUTED)) {
       Continue(*input, carrier);
@@ -159,7 +167,8 @@ class Follower {
       carrier.lineage.set_origin(op.id);
       if (input != nullptr) {
         carrier.lineage.set_cause(input->lineage.origin());
-      } else if (IsConstant(op) && value.nan == 0) {
+      } else if (value.nan == 0 && (IsConstant(op) || (visit.reads_unrecorded && AppliesMasks(op) &&
+                                                       value.only_inf()))) {
         carrier.lineage.set_birth(pb::BIRTH_LITERAL);
       } else if (IsConstant(op) || IsHandOver(op)) {
         carrier.lineage.set_birth(pb::BIRTH_OUTSIDE);
@@ -171,12 +180,13 @@ class Follower {
   const Carrier* Guess(const Op& op, const Visit& visit, const Carrier* input,
                        const Carrier& carrier) const {
     const bool copy = IsCall(op) || (input == nullptr && IsHandOver(op));
-    if (!copy && (input != nullptr || !visit.reads_untraced)) return nullptr;
+    if (!copy && (input != nullptr || !visit.reads_unrecorded || op.node.empty())) return nullptr;
     for (size_t back = 1; back <= std::min(carriers_.size(), kGuessesTried); ++back) {
       const Carrier& earlier = carriers_[carriers_.size() - back];
       if (earlier.op_id == op.id) continue;
-      if (copy ? earlier.counts == carrier.counts : MayHaveReturned(earlier, visit, carrier))
+      if (copy ? earlier.counts == carrier.counts : MayHaveEntered(earlier, visit, carrier)) {
         return &earlier;
+      }
     }
     return nullptr;
   }
@@ -210,6 +220,9 @@ DerivedLineage::DerivedLineage(const Process& process, const Timeline& timeline,
   std::vector<int64_t> latest_by_site(process.ops(format::kTraces).sites().size());
   std::vector<size_t> visits_by_site(latest_by_site.size());
   std::vector<int64_t> input_ids;
+  absl::flat_hash_set<int64_t> produced;
+  const size_t executions = process.ops(format::kExecution).entries().size();
+  size_t next_execution = 0;
   for (size_t position = 0; position < timeline.size(); ++position) {
     const OpEntry entry = timeline.EntryAt(position);
     const bool not_finite = (entry.traits & kNotFinite) != 0;
@@ -218,7 +231,7 @@ DerivedLineage::DerivedLineage(const Process& process, const Timeline& timeline,
       visit.last_visit = std::exchange(visits_by_site[entry.site], position + 1);
       input_ids.clear();
       for (const uint32_t site : edges.InputsOf(entry.site)) {
-        visit.reads_untraced |= site == Edges::kUntraced;
+        visit.reads_unrecorded |= site == Edges::kUntraced;
         input_ids.push_back(site == Edges::kUntraced ? 0 : latest_by_site[site]);
       }
       if (not_finite ||
@@ -226,6 +239,19 @@ DerivedLineage::DerivedLineage(const Process& process, const Timeline& timeline,
         additions_[uint64_t{entry.id}].input_ids = input_ids;
       }
       latest_by_site[entry.site] = TensorIdOfTrace(entry.id);
+      // A call is recorded when it returns.
+      if (not_finite && next_execution < executions) {
+        if (const pb::DebugEvent* call = reader.ReadEvent({format::kExecution, next_execution})) {
+          const auto& ids = call->execution().input_tensor_ids();
+          visit.arguments.assign(ids.begin(), ids.end());
+        }
+      }
+    } else if (const pb::DebugEvent* event =
+                   reader.ReadEvent({format::kExecution, next_execution++})) {
+      const pb::Execution& execution = event->execution();
+      visit.reads_unrecorded = !std::ranges::all_of(
+          execution.input_tensor_ids(), [&](int64_t id) { return produced.contains(id); });
+      produced.insert(execution.output_tensor_ids().begin(), execution.output_tensor_ids().end());
     }
     if (!not_finite) continue;
     if (std::optional<Op> op = reader.Read(timeline.RefAt(position))) {

@@ -16,7 +16,12 @@ constexpr size_t kLooseEndsTried = 64;
 constexpr size_t kReadersSought = 1024;  // Ops after a loose end.
 
 // What the later ops did with a value.
-enum class Fate : uint8_t { kUnread, kAbsorbed, kPassedOn };
+enum class Fate : uint8_t {
+  kUnread,
+  kUnknown,  // Some of its thread's later ops are not in the recording.
+  kAbsorbed,
+  kPassedOn,
+};
 
 // An Inf compares and sorts properly, so an index or a mask made from it is a sound result.
 // Nothing sound comes of comparing a NaN.
@@ -33,15 +38,18 @@ std::vector<Fate> FatesOf(Trail& trail, const std::vector<Mark>& marks, size_t e
   std::vector<Fate> fates(marks.size(), Fate::kUnread);
   absl::flat_hash_map<int64_t, std::vector<size_t>> by_tensor;
   absl::flat_hash_map<uint64_t, std::vector<size_t>> by_op;
+  absl::flat_hash_map<std::pair<uint32_t, int>, uint64_t> sequences;  // By thread and file.
+  absl::flat_hash_map<uint32_t, size_t> last_gaps;                    // By thread.
   size_t next = 0;
-  for (size_t position = marks.empty() ? end : marks.front().position + 1; position < end;
-       ++position) {
+  for (size_t position = marks.empty() ? end : marks.front().position; position < end; ++position) {
     for (; next < marks.size() && marks[next].position < position; ++next) {
       if (const int64_t id = marks[next].value().tensor_id; id != 0) by_tensor[id].push_back(next);
       by_op[marks[next].op.id].push_back(next);
     }
     const std::optional<Op> op = trail.Read(position);
     if (!op) continue;
+    uint64_t& last = sequences.try_emplace({op->thread, op->ref.file}, op->sequence).first->second;
+    if (op->sequence > std::exchange(last, op->sequence) + 1) last_gaps[op->thread] = position;
     const auto read = [&](const auto& table, auto key) {
       const auto found = table.find(key);
       if (found == table.end()) return;
@@ -52,18 +60,23 @@ std::vector<Fate> FatesOf(Trail& trail, const std::vector<Mark>& marks, size_t e
     for (const Value& input : op->inputs) read(by_tensor, input.tensor_id);
     for (const Value& output : op->outputs) read(by_op, output.lineage.previous());
   }
+  for (size_t i = 0; i < marks.size(); ++i) {
+    if (last_gaps[marks[i].op.thread] > marks[i].position)
+      fates[i] = std::max(fates[i], Fate::kUnknown);
+  }
   return fates;
 }
 
 // How a run ends.
 class Ending {
  public:
-  explicit Ending(const Timeline& timeline) : timeline_(timeline), sites_(timeline.site_count()) {
-    for (size_t position = 0; position < timeline.size(); ++position) {
-      SiteVisits& site = sites_[timeline.SiteAt(position)];
+  explicit Ending(const Trail& trail)
+      : process_(trail.process()), timeline_(trail.timeline()), sites_(timeline_.site_count()) {
+    for (size_t position = 0; position < timeline_.size(); ++position) {
+      SiteVisits& site = sites_[timeline_.SiteAt(position)];
       if (site.last) site.period = std::max(site.period, position - *site.last);
-      site.last = position;
-      if ((timeline.EntryAt(position).traits & kFloating) != 0) last_floating_ = position;
+      site.before_last = std::exchange(site.last, position);
+      if ((timeline_.EntryAt(position).traits & kFloating) != 0) last_floating_ = position;
     }
   }
 
@@ -77,10 +90,18 @@ class Ending {
     return positions;
   }
 
-  bool InTail(size_t position) const {
-    const size_t period = sites_[timeline_.SiteAt(position)].period;
-    return last_floating_ <
-           position + std::max({period, kShortestTail, timeline_.size() / kTailDivisor});
+  std::optional<size_t> BeforeLast(const Mark& last) const {
+    return sites_[timeline_.SiteAt(last.position)].before_last;
+  }
+
+  bool InTail(const Mark& mark) const {
+    const OpIndex& file = process_.ops(mark.op.ref.file);
+    const uint64_t left_out = file.recorded() - file.entries().size();
+    const uint64_t left_out_since =
+        left_out - std::min(left_out, mark.op.ordinal - mark.op.ref.index);
+    const size_t tail = std::max({sites_[timeline_.SiteAt(mark.position)].period, kShortestTail,
+                                  (timeline_.size() + left_out) / kTailDivisor});
+    return last_floating_ + left_out_since < mark.position + tail;
   }
 
   bool IsLast(size_t position) const { return position == last_floating_; }
@@ -88,9 +109,11 @@ class Ending {
  private:
   struct SiteVisits {
     std::optional<size_t> last;
+    std::optional<size_t> before_last;
     size_t period = 0;  // The longest wait for its next execution.
   };
 
+  const Process& process_;
   const Timeline& timeline_;
   std::vector<SiteVisits> sites_;
   size_t last_floating_ = 0;
@@ -102,7 +125,7 @@ bool IsCirculatingNaN(const Mark& mark) {
 }
 
 std::optional<SymptomKind> Judge(const Mark& mark, Fate fate, const Ending& ending) {
-  const bool in_tail = ending.InTail(mark.position);
+  const bool in_tail = ending.InTail(mark);
   const bool unread = fate == Fate::kUnread;
   if (ending.IsLast(mark.position) || (in_tail && unread && mark.value().sink == pb::SINK_RESULT)) {
     return SymptomKind::kLastResult;
@@ -110,6 +133,29 @@ std::optional<SymptomKind> Judge(const Mark& mark, Fate fate, const Ending& endi
   if (IsCirculatingNaN(mark) && (in_tail || unread)) return SymptomKind::kCirculating;
   if (in_tail && unread && !mark.is_birth()) return SymptomKind::kSpreading;
   return std::nullopt;
+}
+
+// A run that has not finished stops in mid-turn, before the ops that would read its last values.
+// So a value is judged by what became of it in the turn before, if it was there too.
+void DropUnfinishedBusiness(Trail& trail, const Ending& ending, std::vector<Mark>& marks) {
+  std::vector<Mark> earlier;
+  for (const Mark& mark : marks) {
+    const std::optional<size_t> position = ending.BeforeLast(mark);
+    if (!position || mark.lineage().recirculates()) continue;
+    for (Mark& before : trail.NotFiniteOutputs(*position)) {
+      if (before.value().only_inf() == mark.value().only_inf())
+        earlier.push_back(std::move(before));
+    }
+  }
+  std::ranges::sort(earlier, {}, &Mark::position);
+  const Timeline& timeline = trail.timeline();
+  const std::vector<Fate> fates = FatesOf(trail, earlier, timeline.size());
+  absl::flat_hash_set<size_t> sites;
+  for (size_t i = 0; i < earlier.size(); ++i) {
+    if (fates[i] >= Fate::kAbsorbed) sites.insert(timeline.SiteAt(earlier[i].position));
+  }
+  std::erase_if(marks,
+                [&](const Mark& mark) { return sites.contains(timeline.SiteAt(mark.position)); });
 }
 
 }  // namespace
@@ -128,7 +174,7 @@ std::optional<Symptom> FirstAtSink(Trail& trail) {
 }
 
 std::vector<Symptom> LastResults(Trail& trail) {
-  const Ending ending(trail.timeline());
+  const Ending ending(trail);
   std::vector<Mark> marks;
   for (const size_t position : ending.LastOfEachSite()) {
     for (Mark& mark : trail.NotFiniteOutputs(position)) {
@@ -138,6 +184,7 @@ std::vector<Symptom> LastResults(Trail& trail) {
       }
     }
   }
+  if (trail.process().state() != State::kFinished) DropUnfinishedBusiness(trail, ending, marks);
   const std::vector<Fate> fates = FatesOf(trail, marks, trail.timeline().size());
   std::vector<Symptom> symptoms;
   for (size_t i = marks.size(); i-- > 0;) {

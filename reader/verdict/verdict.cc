@@ -39,6 +39,7 @@ bool KeepsNoHealth(const Process& process) {
 std::string WhyBlind(const Process& process) {
   for (const format::File file : {format::kExecution, format::kTraces}) {
     if (process.file(file).damage().error != 0) return "a file of ops cannot be read";
+    if (!process.file(file).Intact()) return "the recording changed while it was read; try again";
   }
   if (!process.journal_failure().empty()) return "the run's last ops cannot be read";
   if (process.ops(format::kExecution).recorded() + process.ops(format::kTraces).recorded() == 0) {

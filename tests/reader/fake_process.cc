@@ -95,6 +95,7 @@ uint64_t FakeProcess::Add(const FakeOp& op) {
   execution.add_output_tensor_ids(static_cast<int64_t>(id));
   event.mutable_details()->set_id(id);
   event.mutable_details()->set_ordinal(id - 1);
+  event.mutable_details()->set_sequence(id - 1);
   pb::TensorDetails& output = *event.mutable_details()->add_outputs();
   output.set_dtype(static_cast<int>(op.integer ? DType::kInt64 : DType::kFloat64));
   output.add_shape(4);

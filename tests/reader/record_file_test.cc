@@ -122,6 +122,17 @@ TEST_F(RecordFileTest, AFileThatShrankOrWasReplacedIsNoticed) {
   }
 }
 
+TEST_F(RecordFileTest, AHeldFileOutlastsItsReplacement) {
+  Scan(whole_);
+  file_.Hold(true);
+  WriteFile(folder_.path() / "new", Framed({"other"}));
+  std::filesystem::rename(folder_.path() / "new", path_);
+  EXPECT_TRUE(file_.Intact());
+  EXPECT_EQ(Cursor(file_.content()).Record(0), "first");
+  file_.Hold(false);
+  EXPECT_FALSE(file_.Intact());
+}
+
 TEST_F(RecordFileTest, TruncationDuringAScanIsAnErrorAndNoSignal) {
   WriteFile(path_, Framed(Payloads(1000, std::string(100, 'x'))));
   size_t seen = 0;

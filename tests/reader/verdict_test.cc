@@ -104,6 +104,41 @@ TEST_F(VerdictTest, AResultThatLeftTheProgramCountsOnlyAtTheEnd) {
   EXPECT_EQ(Judge().outcome, Outcome::kHealthy);
 }
 
+TEST_F(VerdictTest, AValueWhoseReadersLeftTheWindowIsNotUnread) {
+  const int64_t spread = Id({.line = 2, .nan = 1, .from = run_.Add({.line = 1, .nan = 1})});
+  run_.Add({.line = 3, .inputs = {spread}, .left_out = true});
+  run_.AddFinite(1);
+  EXPECT_EQ(Judge().outcome, Outcome::kHealthy);
+}
+
+TEST_F(VerdictTest, TheTailCountsOpsThatLeftTheWindow) {
+  run_.Add({.line = 2, .nan = 1, .from = run_.Add({.line = 1, .nan = 1}), .recirculates = true});
+  for (const Outcome outcome : {Outcome::kFault, Outcome::kHealthy}) {
+    for (int i = 0; i < 4; ++i) run_.Add({.left_out = true});
+    run_.AddFinite(1);
+    EXPECT_EQ(Judge().outcome, outcome);
+  }
+}
+
+TEST_F(VerdictTest, AKillInMidTurnDoesNotMakeARoutineInfAFault) {
+  pb::DebugEvent killed;
+  killed.mutable_run_end()->set_recovered(true);
+  run_.Write(format::kMetadata, killed);
+  run_.Add({.line = 2, .inputs = {Id({.line = 1, .inf = 1})}});
+  const int64_t routine = Id({.line = 1, .inf = 1});
+  EXPECT_EQ(Judge().outcome, Outcome::kHealthy);
+  run_.Add({.line = 2, .inputs = {routine}});
+  run_.Add({.line = 1, .nan = 1});
+  EXPECT_EQ(Judge().outcome, Outcome::kFault);
+}
+
+TEST_F(VerdictTest, ARecordingThatIsRewrittenMeanwhileIsNotCalledHealthy) {
+  run_.Add({.nan = 1});
+  const Recording recording = Recording::Open(folder_.path()).value();
+  WriteFile(run_.PathOf(format::kExecution), "");
+  EXPECT_EQ(Why(recording).outcome, Outcome::kUnknown);
+}
+
 TEST_F(VerdictTest, AMaskIsShownAsTheCause) {
   const uint64_t mask = run_.Add({.line = 1, .inf = 4, .birth = pb::BIRTH_LITERAL});
   run_.Add({.line = 2, .nan = 4, .cause = mask});

@@ -1,0 +1,14 @@
+# libFuzzer targets; docs/development.md says how to run them. Other builds only compile them.
+function(opscope_fuzz_target name)
+  if(OPSCOPE_SANITIZE MATCHES fuzzer-no-link)
+    add_executable(${name} ${name}.cc)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${name}.cc)
+  endif()
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+if(TARGET opscope_report)
+  opscope_fuzz_target(reader_fuzz opscope_report)
+endif()
