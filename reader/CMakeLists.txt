@@ -1,7 +1,3 @@
-if(NOT TARGET opscope_writer AND NOT CMAKE_PROJECT_INCLUDE)
-  return()
-endif()
-
 # Each part depends only on the one above it.
 opscope_part(store
   SOURCES store/definitions.cc store/layout.cc store/op.cc store/op_index.cc store/process.cc

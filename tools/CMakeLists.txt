@@ -1,11 +1,7 @@
-if(NOT TARGET opscope_writer AND NOT CMAKE_PROJECT_INCLUDE)
-  return()
-endif()
-
 add_executable(opscope_command child.cc command.cc info.cc main.cc preload.cc recover.cc run.cc
                                why.cc)
 set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
-target_link_libraries(opscope_command PRIVATE opscope_report CLI11::CLI11)
+target_link_libraries(opscope_command PRIVATE opscope_launch opscope_report CLI11::CLI11)
 add_dependencies(opscope_command opscope)
 opscope_install(opscope_command)
 

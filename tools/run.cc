@@ -1,14 +1,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
-#include <random>
+#include <thread>
 
-#include "runtime/frames/names.h"
+#include "runtime/launch/launch.h"
+#include "runtime/writer/replay.h"
 #include "tools/child.h"
 #include "tools/command.h"
 #include "tools/preload.h"
@@ -23,19 +24,24 @@ namespace fs = std::filesystem;
 constexpr int kNotFound = 127;
 constexpr int kCannotStart = 126;
 
-std::string Setting(const char* variable) {
-  const char* value = std::getenv(variable);
-  return std::string(frames::Trim(value != nullptr ? value : ""));
+constexpr auto kWaitForOtherRanks = std::chrono::seconds(3);
+constexpr auto kPollInterval = std::chrono::milliseconds(50);
+
+std::string ChooseName(const fs::path& dir) {
+  std::string name = launch::Variable("OPSCOPE_RUN");
+  if (launch::IsRunName(name)) return name;
+  if (!name.empty()) Say("ignoring OPSCOPE_RUN=" + name + ": it takes " + launch::kRunNameRule);
+  return launch::ChooseRun(dir, /*from_environment=*/false);
 }
 
-std::string NewRunName() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 48> name{};
-  const size_t length =
-      std::strftime(name.data(), name.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
-  std::snprintf(&name[length], name.size() - length, "-%06x", std::random_device()() & 0xFFFFFF);
-  return name.data();
+void WaitForOtherRanks(const fs::path& run) {
+  const auto live = [](const reader::FileSet& set) {
+    return writer::StateOfJournal(set.folder) == writer::JournalState::kLive;
+  };
+  const auto deadline = std::chrono::steady_clock::now() + kWaitForOtherRanks;
+  while (std::ranges::any_of(reader::FileSetsOf(run), live) && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(kPollInterval);
+  }
 }
 
 void Report(const fs::path& run) {
@@ -56,10 +62,13 @@ int Main(CommandLine& command_line) {
   command_line.Parse(
       {{"-o,--output", "The folder of runs (default: OPSCOPE_DIR, or else runs)", &dir, "DIR"}},
       &program);
-  if (dir.empty()) dir = Setting("OPSCOPE_DIR");
+  if (dir.empty()) dir = launch::Variable("OPSCOPE_DIR");
   if (dir.empty()) dir = "runs";
-  std::string name = Setting("OPSCOPE_RUN");
-  if (name.empty()) name = NewRunName();
+  const std::string name = ChooseName(dir);
+  const fs::path run = fs::path(dir) / name;
+  // Under a launcher each rank has an `opscope run`, and the first speaks for all.
+  const launch::Rank rank = launch::RankFromEnvironment();
+  const size_t sets_before = rank.job_size > 1 ? 0 : reader::FileSetsOf(run).size();
   // Absolute, because the program may start others in another folder.
   setenv("OPSCOPE_DIR", fs::absolute(dir).c_str(), 1);
   setenv("OPSCOPE_RUN", name.c_str(), 1);
@@ -76,8 +85,10 @@ int Main(CommandLine& command_line) {
     Say("cannot run " + program.front() + ": " + std::generic_category().message(end.start_error));
     return end.start_error == ENOENT ? kNotFound : kCannotStart;
   }
+  if (rank.rank.value_or(0) != 0) return EndLike(end.wait_status);
   try {
-    if (const fs::path run = fs::path(dir) / name; !reader::FileSetsOf(run).empty()) {
+    if (rank.job_size > 1) WaitForOtherRanks(run);
+    if (reader::FileSetsOf(run).size() > sets_before) {
       Report(run);
     } else {
       Say(program.front() + " recorded nothing. A program records if it calls opscope, or runs " +

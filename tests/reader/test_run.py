@@ -48,6 +48,22 @@ def test_an_earlier_run_is_not_reported_for_a_program_that_recorded_nothing(runs
     assert "fault" not in result.stderr
 
 
+def test_a_bad_name_is_replaced(runs):
+    result = run_opscope("run", "-o", runs, host("reader_host"), "check", OPSCOPE_RUN="../up")
+    assert result.stderr.count("OPSCOPE_RUN") == 1
+    assert "born in WaveSpeed" in result.stderr
+
+
+def test_inside_a_launcher_the_ranks_form_one_run_and_one_reports(runs):
+    def run_rank(rank, program):
+        command = ["run", "-o", runs, host("reader_host"), program]
+        return run_opscope(*command, RANK=rank, WORLD_SIZE=2).stderr
+
+    assert "fault:" not in run_rank(1, "drain")
+    assert "rank 1" in run_rank(0, "healthy")
+    assert report("info", runs)["processes"] == 2
+
+
 def test_arguments_and_input_arrive_as_typed(runs):
     words = ["-o", "--help", "--", "[a, b]", "", "++", "why"]
     script = 'printf "<%s>" "$@"; cat'
