@@ -72,7 +72,7 @@ std::vector<std::string> NotesOf(const Process& process) {
     notes.push_back(absl::StrCat("the last ops are missing, because a journal cannot be read: ",
                                  process.journal_failure()));
   }
-  if (metadata.ours() && !metadata.ended && process.state() == State::kFinished) {
+  if (metadata.ours() && !metadata.ended && process.state() != State::kRunning) {
     notes.emplace_back("a file set stops without its closing record, so its end may be missing");
   }
   return notes;

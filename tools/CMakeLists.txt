@@ -2,7 +2,7 @@ add_executable(opscope_command child.cc command.cc info.cc main.cc preload.cc re
                                why.cc)
 set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
 target_link_libraries(opscope_command PRIVATE opscope_launch opscope_report CLI11::CLI11)
-add_dependencies(opscope_command opscope)
+add_dependencies(opscope_command opscope opscope_engine)
 opscope_install(opscope_command)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

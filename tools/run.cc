@@ -39,7 +39,8 @@ void WaitForOtherRanks(const fs::path& run) {
     return writer::StateOfJournal(set.folder) == writer::JournalState::kLive;
   };
   const auto deadline = std::chrono::steady_clock::now() + kWaitForOtherRanks;
-  while (std::ranges::any_of(reader::FileSetsOf(run), live) && std::chrono::steady_clock::now() < deadline) {
+  while (std::ranges::any_of(reader::FileSetsOf(run), live) &&
+         std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(kPollInterval);
   }
 }

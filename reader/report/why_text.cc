@@ -200,7 +200,10 @@ class Writer {
   }
 
   void WriteGrowth(const Origin& origin) {
-    if (origin.growth.size() < 2) return;
+    const auto changes = [](const Sample& a, const Sample& b) {
+      return a.range.min != b.range.min || a.range.max != b.range.max;
+    };
+    if (std::ranges::adjacent_find(origin.growth, changes) == origin.growth.end()) return;
     const auto decades = [](const Sample& sample) {
       const double magnitude = sample.range.magnitude();
       return std::isfinite(magnitude) ? std::log10(std::max(magnitude, 1e-300)) : 0;

@@ -76,8 +76,8 @@ bool Process::Update() {
 
 State Process::state() const {
   if (live_) return State::kRunning;
-  return metadata_.recovered || (abandoned_ && !metadata_.ended) ? State::kKilled
-                                                                 : State::kFinished;
+  const bool cut_short = !metadata_.ended && (abandoned_ || metadata_.ours());
+  return metadata_.recovered || cut_short ? State::kKilled : State::kFinished;
 }
 
 pb::CodeLocation Process::LocationOf(format::File file, uint32_t site) const {

@@ -143,14 +143,11 @@ Config ReadConfig(const Options& options, Complaints& complaints) {
     config.dir = AbsoluteFolder(text);
     return true;
   });
-  read(options.run, "OPSCOPE_RUN",
-       "a folder's name of at most 200 bytes, without a slash or a leading dot, and not \"latest\"",
-       [&](const std::string& text) {
-         const bool good = text.size() <= 200 && text[0] != '.' && text != "latest" &&
-                           text.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
-         if (good) config.run = text;
-         return good;
-       });
+  read(options.run, "OPSCOPE_RUN", launch::kRunNameRule, [&](const std::string& text) {
+    const bool good = launch::IsRunName(text);
+    if (good) config.run = text;
+    return good;
+  });
   read(options.mode, "OPSCOPE_MODE",
        "NO_TENSOR, SHAPE, CURT_HEALTH, CONCISE_HEALTH, FULL_HEALTH or FULL_TENSOR",
        [&](const std::string& text) { return Choose(kModes, text, config.mode); });

@@ -115,6 +115,11 @@ Rank RankFromEnvironment() {
   return {};
 }
 
+bool IsRunName(const std::string& text) {
+  return !text.empty() && text.size() <= 200 && text[0] != '.' && text != "latest" &&
+         text.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
+}
+
 std::string ChooseRun(const fs::path& dir, bool from_environment) {
   const Rank rank = RankFromEnvironment();
   const std::string key = LaunchKey(rank);

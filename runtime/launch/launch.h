@@ -17,6 +17,10 @@ struct Rank {
 
 Rank RankFromEnvironment();
 
+inline constexpr const char* kRunNameRule =
+    "a folder's name of at most 200 bytes, without a slash or a leading dot, and not \"latest\"";
+bool IsRunName(const std::string& text);
+
 // The name of the run that this process belongs to, if the user gave none. With `from_environment`,
 // it joins the run of the process that started it, and has its own descendants do the same.
 std::string ChooseRun(const std::filesystem::path& dir, bool from_environment);

@@ -9,6 +9,4 @@ function(opscope_fuzz_target name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
-if(TARGET opscope_report)
-  opscope_fuzz_target(reader_fuzz opscope_report)
-endif()
+opscope_fuzz_target(reader_fuzz opscope_report)
