@@ -67,6 +67,15 @@ bool IsBindingPlumbing(const Frame& frame) {
                        {"pybind11::cpp_function::", "pybind11::detail::", "nanobind::detail::"});
 }
 
+// PyTorch's way from an operator's name to its kernel.
+bool IsTorchDispatch(const Frame& frame) {
+  return StartsWithAny(frame.function,
+                       {"at::_ops::", "at::(anonymous namespace)::wrapper_", "c10::impl::",
+                        "c10::Dispatcher::", "c10::KernelFunction::", "c10::BoxedKernel::",
+                        "torch::ADInplaceOrView::", "torch::autograd::VariableType::",
+                        "torch::autograd::THPVariable_", "torch::autograd::TypeError_to_"});
+}
+
 bool IsPythonPlumbing(const Frame& frame) {
   if (frame.module == "torch.nn.modules.module") {
     // Only the way from module(x) to forward(x). The name may or may not be qualified.
@@ -109,8 +118,8 @@ bool IsLua(const Frame& frame) {
 
 bool IsPlumbing(const Frame& frame) {
   if (frame.language == "python") return IsPythonPlumbing(frame);
-  return frame.language.empty() &&
-         (IsSystemPlumbing(frame) || IsCPython(frame) || IsLua(frame) || IsBindingPlumbing(frame));
+  return frame.language.empty() && (IsSystemPlumbing(frame) || IsCPython(frame) || IsLua(frame) ||
+                                    IsBindingPlumbing(frame) || IsTorchDispatch(frame));
 }
 
 bool IsInstalled(const Frame& frame) {
