@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <limits>
 #include <map>
@@ -171,14 +172,13 @@ void Footprint(const Arguments& arguments) {
   const auto count = [](const char* folder) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
   };
-  int handlers = 0;
-  for (int signal = 1; signal < SIGRTMIN; ++signal) {
-    struct sigaction action {};
-    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_DFL &&
-        action.sa_handler != SIG_IGN) {
-      ++handlers;
-    }
+  std::string caught;
+  {
+    std::ifstream status("/proc/self/status");
+    while (status >> caught && caught != "SigCgt:") continue;
+    status >> caught;
   }
+  const int handlers = __builtin_popcountll(std::stoull(caught, nullptr, 16));
   std::printf("threads %td handlers %d descriptors %td\n", count("/proc/self/task"), handlers,
               count("/proc/self/fd") - 1);
 }

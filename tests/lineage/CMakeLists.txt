@@ -1,0 +1,1 @@
+opscope_unit_test(lineage_test SOURCES lineage_test.cc DEPENDS opscope_lineage)
