@@ -1,5 +1,5 @@
-// The two passes over a block of values. The quick one supposes them finite. If its sum shows
-// otherwise, the careful one takes the block again, from the cache.
+// The passes over a block of values. The quicker ones suppose something of them. If the result
+// shows otherwise, they add nothing and a slower one takes the block again, from the cache.
 
 // Highway's include guard, which lets the file in once for each target.
 #if defined(OPSCOPE_TENSOR_BLOCK_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -67,6 +67,9 @@ HWY_INLINE hn::Vec<TagOf<Element>> LoadVector(const char* data) {
   }
 }
 
+// What is known of a block's values, from the cheapest to read to the dearest.
+enum class Values : uint8_t { kOneSign, kFinite, kAny };
+
 // Counts true lanes.
 template <typename D>
 class Counter {
@@ -112,8 +115,8 @@ class NarrowSigns {
   Counter<Signed> positive_;
 };
 
-// Both passes take each vector twice: whole, and with lanes that were seen before set to zero.
-template <typename Element>
+// All passes take each vector twice: whole, and with lanes that were seen before set to zero.
+template <typename Element, Values kSupposed>
 class QuickPass {
  public:
   using D = TagOf<Element>;
@@ -139,7 +142,9 @@ class QuickPass {
     min_ = hn::Min(min_, hn::Min(hn::Min(a, b), hn::Min(c, d)));
     max_ = hn::Max(max_, hn::Max(hn::Max(a, b), hn::Max(c, d)));
     sum_ = hn::Add(sum_, hn::Add(hn::Add(a, b), hn::Add(c, d)));
-    if constexpr (kNarrow) {
+    if constexpr (kSupposed == Values::kOneSign) {
+      return;
+    } else if constexpr (kNarrow) {
       narrow_signs_.Add(data);
       narrow_signs_.Add(data + 2 * kStep<Element>);
     } else {
@@ -150,23 +155,32 @@ class QuickPass {
     }
   }
 
-  // Returns false, having added nothing, if a value was not finite or the sum is huge.
-  HWY_INLINE bool AddTo(Tally& tally) const {
+  // Returns what the `count` values are like. A huge sum is no better than one that is not finite.
+  HWY_INLINE Values AddTo(Tally& tally, int64_t count) const {
     const T sum = hn::GetLane(hn::SumOfLanes(D(), sum_));
-    if (!(std::abs(sum) <= kHuge<T> * 0x1p20F)) return false;
+    if (!(std::abs(sum) <= kHuge<T> * 0x1p20F)) return Values::kAny;
+    const double min = hn::GetLane(hn::MinOfLanes(D(), min_));
+    const double max = hn::GetLane(hn::MaxOfLanes(D(), max_));
+    const Values found = min > 0 || max < 0 ? Values::kOneSign : Values::kFinite;
+    if (found > kSupposed) return found;
     tally.sum += sum;
-    tally.min = std::min<double>(tally.min, hn::GetLane(hn::MinOfLanes(D(), min_)));
-    tally.max = std::max<double>(tally.max, hn::GetLane(hn::MaxOfLanes(D(), max_)));
-    tally.negative += negative_.Total();
-    tally.positive += positive_.Total();
-    if constexpr (kNarrow) narrow_signs_.AddTo(tally);
-    return true;
+    tally.min = std::min(tally.min, min);
+    tally.max = std::max(tally.max, max);
+    if (found == Values::kOneSign) {
+      (min > 0 ? tally.positive : tally.negative) += count;
+    } else {
+      tally.negative += negative_.Total();
+      tally.positive += positive_.Total();
+      if constexpr (kNarrow) narrow_signs_.AddTo(tally);
+    }
+    return found;
   }
 
  private:
   static constexpr bool kNarrow = sizeof(typename Element::Stored) == 2 && HWY_TARGET != HWY_SCALAR;
 
   HWY_INLINE void CountSigns(V values) {
+    if constexpr (kSupposed == Values::kOneSign) return;
     negative_.Add(hn::Lt(values, hn::Zero(D())));
     positive_.Add(hn::Gt(values, hn::Zero(D())));
   }
@@ -217,8 +231,7 @@ class CarefulPass {
     }
   }
 
-  // Returns whether every value was finite.
-  HWY_INLINE bool AddTo(Tally& tally) const {
+  HWY_INLINE Values AddTo(Tally& tally, int64_t /*count*/) const {
     tally.sum += hn::GetLane(hn::SumOfLanes(D(), sum_));
     tally.huge_sum += hn::GetLane(hn::SumOfLanes(D(), huge_sum_));
     tally.min = std::min<double>(tally.min, hn::GetLane(hn::MinOfLanes(D(), min_)));
@@ -228,7 +241,7 @@ class CarefulPass {
     tally.nan += nan_.Total();
     tally.pos_inf += pos_inf_.Total();
     tally.neg_inf += neg_inf_.Total();
-    return nan_.Total() + pos_inf_.Total() + neg_inf_.Total() == 0;
+    return nan_.Total() + pos_inf_.Total() + neg_inf_.Total() == 0 ? Values::kFinite : Values::kAny;
   }
 
  private:
@@ -243,13 +256,15 @@ class CarefulPass {
   Counter<D> neg_inf_;
 };
 
-// Each row must hold a vector or more.
-template <typename Element, template <typename> class Pass>
-HWY_INLINE bool AddBlock(const char* data, int64_t columns, Axis rows, Tally& tally) {
+// Returns what the values are like, and adds them unless that is worse than was supposed. Each row
+// must hold a vector or more.
+template <typename Element, Values kSupposed>
+HWY_NOINLINE Values AddBlock(const char* data, int64_t columns, Axis rows, Tally& tally) {
   const TagOf<Element> d;
   constexpr int64_t kLanes = hn::MaxLanes(d);
   const int64_t row_bytes = columns * sizeof(typename Element::Stored);
-  Pass<Element> pass;
+  std::conditional_t<kSupposed == Values::kAny, CarefulPass<Element>, QuickPass<Element, kSupposed>>
+      pass;
   for (int64_t row = 0; row < rows.count; ++row) {
     const char* next = data + row * rows.byte_stride;
     const char* const end = next + row_bytes;
@@ -268,7 +283,7 @@ HWY_INLINE bool AddBlock(const char* data, int64_t columns, Axis rows, Tally& ta
       pass.Add(values, hn::IfThenZeroElse(hn::FirstN(d, kLanes - columns % kLanes), values));
     }
   }
-  return pass.AddTo(tally);
+  return pass.AddTo(tally, columns * rows.count);
 }
 
 }  // namespace opscope::tensor::HWY_NAMESPACE

@@ -22,9 +22,19 @@ namespace {
 // Few enough for the first-level cache, and for a sum in single precision to stay accurate.
 constexpr int64_t kBlockVectors = 256;
 
+// Starts with the pass that suits `expected`, and returns what the values were like.
 template <typename Element>
-HWY_NOINLINE bool AddBlockCarefully(const char* data, int64_t columns, Axis rows, Tally& tally) {
-  return AddBlock<Element, CarefulPass>(data, columns, rows, tally);
+HWY_INLINE Values AddBlockLike(Values expected, const char* data, int64_t columns, Axis rows,
+                               Tally& tally) {
+  if (expected == Values::kOneSign) {
+    expected = AddBlock<Element, Values::kOneSign>(data, columns, rows, tally);
+    if (expected == Values::kOneSign) return expected;
+  }
+  if (expected == Values::kFinite) {
+    expected = AddBlock<Element, Values::kFinite>(data, columns, rows, tally);
+    if (expected != Values::kAny) return expected;
+  }
+  return AddBlock<Element, Values::kAny>(data, columns, rows, tally);
 }
 
 HWY_INLINE void AddOne(double value, Tally& tally) {
@@ -61,15 +71,13 @@ HWY_NOINLINE void AddManyBlocks(const Plane& plane, Tally& tally) {
   constexpr int64_t kBlock = kBlockVectors * kLanes;
   const int64_t columns = plane.columns.count;
   const int64_t rows_per_block = std::max<int64_t>(kBlock / columns, 1);
-  bool finite = true;  // A block like the last one is likely, as in a mask.
+  Values last = Values::kFinite;  // A block is mostly like the one before.
   for (int64_t row = 0; row < plane.rows.count; row += rows_per_block) {
     const Axis rows = {std::min(rows_per_block, plane.rows.count - row), plane.rows.byte_stride};
     for (int64_t done = 0; done < columns;) {
       const int64_t count = columns - done < kBlock + kLanes ? columns - done : kBlock;
       const char* data = plane.data + row * rows.byte_stride + done * plane.columns.byte_stride;
-      if (!finite || !AddBlock<Element, QuickPass>(data, count, rows, tally)) {
-        finite = AddBlockCarefully<Element>(data, count, rows, tally);
-      }
+      last = AddBlockLike<Element>(last, data, count, rows, tally);
       done += count;
     }
   }
@@ -84,9 +92,7 @@ HWY_NOINLINE void AddDirectly(const Plane& plane, Tally& tally) {
   if (plane.rows.count > 1 || columns > kBlockVectors * kLanes) {
     return AddManyBlocks<Element>(plane, tally);
   }
-  if (!AddBlock<Element, QuickPass>(plane.data, columns, {1, 0}, tally)) {
-    AddBlockCarefully<Element>(plane.data, columns, {1, 0}, tally);
-  }
+  AddBlockLike<Element>(Values::kFinite, plane.data, columns, {1, 0}, tally);
 }
 
 // The other types pass through a buffer, by a loop that the compiler vectorises.

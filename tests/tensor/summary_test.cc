@@ -110,6 +110,21 @@ TEST(Summary, FindsOneNanAtEveryPositionAndLength) {
   });
 }
 
+TEST(Summary, FollowsLongStretchesOfOneSign) {
+  std::mt19937_64 random(1);
+  std::vector<float> values;
+  for (int stretch = 0; stretch < 60; ++stretch) {
+    constexpr float kKinds[] = {2, -3, 0.5F, -0.25F, 0, INFINITY};
+    const float kind = kKinds[random() % std::size(kKinds)];
+    values.insert(values.end(), std::isnormal(kind) ? random() % 20000 : 1, kind);
+  }
+  const Tensor rows(values.data(), DType::kFloat32, {std::ssize(values) / 101, 99}, {101, 1});
+  for (const Tensor& tensor : {Tensor(values), rows}) {
+    const Expected expected = SummariseSlowly(ViewOf(tensor));
+    OnEachTarget([&] { ExpectMatch(SummaryOf(tensor), expected, DType::kFloat32); });
+  }
+}
+
 template <typename T>
 void ExpectNoOverflow() {
   constexpr double kMax = std::numeric_limits<T>::max();
