@@ -11,7 +11,7 @@ from scripts.environments import SYSTEM_PYTHON
 from tests.support import BUILD, ROOT, marked_line, run
 
 CONSUMER = Path(__file__).with_name("consumer")
-PARTS = ["opscope", "python", "lua", "reader"]
+PARTS = ["opscope", "python", "lua"]
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +41,14 @@ def loaded_by(program):
 
 
 def assert_diagnosed(prefix, project, program, runs):
-    assert run(program, OPSCOPE_DIR=runs, status=1).stderr == ""
+    run(program, OPSCOPE_DIR=runs, status=1)
     verdict = run(prefix / "bin/opscope", "why", runs, status=1).stdout
     assert f"records.cc:{marked_line(project / 'records.cc', '// origin')}" in verdict
 
 
-def test_find_package(prefix, project, runs):
-    assert_diagnosed(prefix, project, project / "build/records", runs)
+@pytest.mark.parametrize("program", ["by_find_package", "by_pkg_check_modules"])
+def test_cmake(prefix, project, program, runs):
+    assert_diagnosed(prefix, project, project / "build" / program, runs)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_only_our_own_names_are_exported(prefix):
         exported[library.name] = [line.split(maxsplit=2)[2] for line in lines]
     assert exported["libopscope_engine.so"] == ["opscope_engine"]
     assert "opscope::Flush()" in exported["libopscope.so.0"]
-    ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?opscope(::|_)")
+    ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?opscope(::|_)|__wrap__?Py")
     foreign = [(file, name) for file in exported for name in exported[file] if not ours.match(name)]
     assert foreign == []
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import host, marked_line, python, run_host, start
+from tests.support import host, marked_line, python, report, run_host, start
 
 SOURCE = Path(__file__).with_name("stock_host.cc")
 MODES = ["NO_TENSOR", "SHAPE", "CURT_HEALTH", "CONCISE_HEALTH", "FULL_HEALTH", "FULL_TENSOR"]
@@ -128,6 +128,14 @@ def test_nested_graphs_keep_their_edges_and_the_stack_that_built_them(view):
     assert edges == [("split", 0), ("split", 1)]
     built_at = view.stack(divide)[-1]
     assert (built_at.path, built_at.line) == (str(SOURCE), marked_line(SOURCE, "// add divide"))
+
+
+@pytest.mark.sanitized("stock_host")
+def test_our_own_reader_counts_the_same_events(mode, runs):
+    assert run_host("stock_host", OPSCOPE_DIR=runs, OPSCOPE_MODE=mode).stderr == ""
+    info = report("info", runs)
+    assert (info["state"], info["ops_dropped"]) == ("finished", 0)
+    assert info["ops_kept"] == len(EAGER_OPS) + 1 + THREAD_OPS + len(TRACES)
 
 
 def test_sources_off_leaves_frames_without_text(stock, runs):
