@@ -6,10 +6,11 @@ opscope_part(store
           absl::flat_hash_set absl::node_hash_map absl::function_ref absl::statusor absl::strings)
 
 opscope_part(verdict
-  SOURCES info.cc words.cc verdict/derived_lineage.cc verdict/evidence.cc verdict/symptoms.cc
+  SOURCES info.cc words.cc verdict/derived_lineage.cc verdict/evidence.cc verdict/failure.cc
+          verdict/symptoms.cc
           verdict/trail.cc verdict/verdict.cc
   DEPENDS opscope_store opscope_frames)
 
 opscope_part(report
-  SOURCES report/info_text.cc report/json.cc report/page.cc report/phrases.cc report/why_text.cc
+  SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/page.cc report/phrases.cc report/why_text.cc
   DEPENDS opscope_verdict nlohmann_json::nlohmann_json)

@@ -54,7 +54,9 @@ void Report(const fs::path& run) {
   }
   std::fputs("\n", stderr);
   Say("recorded in " + run.string());
-  std::fputs(ToText(reader::Why(*recording), TextOptionsFor(STDERR_FILENO)).c_str(), stderr);
+  reader::TextOptions options = TextOptionsFor(STDERR_FILENO);
+  options.failure_traceback = false;
+  std::fputs(ToText(reader::Why(*recording), options).c_str(), stderr);
 }
 
 int Main(CommandLine& command_line) {

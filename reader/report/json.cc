@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "opscope/internal/recorder.h"
+#include "reader/report/failure_text.h"
 #include "reader/report/phrases.h"
 #include "reader/report/report.h"
 #include "runtime/format/dtypes.h"
@@ -64,9 +65,18 @@ Json OfSighting(const Sighting& sighting) {
   json["region"] = Text(sighting.region);
   json["label"] = Text(op.node.empty() ? op.label : op.node);
   json["backward"] = (op.flags & internal::kOpBackward) != 0;
-  json["inferred"] = sighting.value().lineage.inferred();
-  json["output"] = OfValue(sighting.value());
+  json["inferred"] = !op.outputs.empty() && sighting.value().lineage.inferred();
+  json["output"] = op.outputs.empty() ? Json() : OfValue(sighting.value());
   return json;
+}
+
+Json OfStack(const std::vector<frames::Frame>& stack, const frames::Rules& rules) {
+  return List(stack, [&](const frames::Frame& frame) {
+    Json row;
+    AddPlace(frame, row);
+    row["internal"] = rules.IsInternal(frame);
+    return row;
+  });
 }
 
 Json OfOrigin(const Origin& origin) {
@@ -82,12 +92,23 @@ Json OfOrigin(const Origin& origin) {
     row["max"] = sample.range.max;
     return row;
   });
-  json["stack"] = List(origin.stack, [&](const frames::Frame& frame) {
-    Json row;
-    AddPlace(frame, row);
-    row["internal"] = origin.rules.IsInternal(frame);
-    return row;
-  });
+  json["stack"] = OfStack(origin.stack, origin.rules);
+  return json;
+}
+
+Json OfFailure(const Failure& failure) {
+  const auto of_error = [&](const frames::Error& error) {
+    return Json{{"type", Text(error.type)},
+                {"message", Text(error.message)},
+                {"stack", OfStack(error.frames, failure.rules)}};
+  };
+  Json json = of_error(failure.chain.front());
+  AddPlace(failure.place.value_or(frames::Frame{}), json);
+  json["signal"] = failure.signal != 0 ? Json(failure.signal) : Json();
+  json["rank"] = failure.rank;
+  json["pid"] = failure.pid;
+  json["causes"] = List(std::span(failure.chain).subspan(1), of_error);
+  json["last_ops"] = List(failure.last_ops, OfSighting);
   return json;
 }
 
@@ -111,7 +132,9 @@ std::string ToJson(const Verdict& verdict) {
   json["verdict"] = NameOf(verdict.outcome);
   json["reason"] = Text(verdict.fault ? SymptomOf(fault.kind, fault.way.back(), verdict.state)
                                       : verdict.why_unknown);
+  if (verdict.failure && !verdict.fault) json["reason"] = Text(NameOf(*verdict.failure));
   json["origin"] = fault.origin ? OfOrigin(*fault.origin) : Json();
+  json["failure"] = verdict.failure ? OfFailure(*verdict.failure) : Json();
   json["symptom"] = OfSymptom(verdict);
   json["way"] = List(fault.way, OfSighting);
   json["candidates"] = List(fault.candidates, OfSighting);

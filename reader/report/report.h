@@ -12,6 +12,7 @@ namespace opscope::reader {
 struct TextOptions {
   bool colour = false;
   frames::Mode traceback = frames::Mode::kFiltered;
+  bool failure_traceback = true;  // False where the dying program has just printed it.
 };
 
 // Whole lines, safe to print.

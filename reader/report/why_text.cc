@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "opscope/internal/recorder.h"
+#include "reader/report/failure_text.h"
 #include "reader/report/page.h"
 #include "reader/report/phrases.h"
 #include "reader/report/report.h"
@@ -40,11 +41,12 @@ class Writer {
       WriteFault(*verdict_.fault);
     } else if (verdict_.outcome == Outcome::kHealthy) {
       WriteHealthy();
-    } else {
+    } else if (!verdict_.failure || verdict_.failed_check) {
       WriteUnknown();
     }
+    if (verdict_.failure) WriteFailure(verdict_, options_, page_);
     if (verdict_.state == State::kRunning) notes_.emplace_back("the run is still going");
-    if (verdict_.state == State::kKilled) {
+    if (verdict_.state == State::kKilled && !verdict_.failure) {
       notes_.emplace_back(verdict_.processes == 1 ? "the process was killed, or crashed"
                                                   : "a process was killed, or crashed");
     }

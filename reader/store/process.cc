@@ -114,6 +114,8 @@ std::vector<frames::Frame> Process::FramesOf(const pb::CodeLocation& location) c
     }
     // tfdbg2 wants a file for every frame, so code without one is filed under its library.
     if (frame.language.empty() && frame.line == 0) frame.file.clear();
+    // Likewise, code without a symbol is named by its offset.
+    if (frame.language.empty() && frame.function.starts_with("0x")) frame.function.clear();
   }
   return stack;
 }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "reader/info.h"
 #include "reader/verdict/evidence.h"
+#include "reader/verdict/failure.h"
 
 namespace opscope::reader {
 namespace {
@@ -179,9 +180,7 @@ std::optional<Sighting> FailedCheck(const Recording& recording) {
   return std::nullopt;
 }
 
-}  // namespace
-
-Verdict Why(const Recording& recording) {
+Verdict JudgeValues(const Recording& recording) {
   Info info = InfoOf(recording);
   Verdict verdict = {
       .folder = std::move(info.folder),
@@ -208,6 +207,14 @@ Verdict Why(const Recording& recording) {
   } else {
     verdict.failed_check = FailedCheck(recording);
   }
+  return verdict;
+}
+
+}  // namespace
+
+Verdict Why(const Recording& recording) {
+  Verdict verdict = JudgeValues(recording);
+  AddFailure(recording, verdict);
   return verdict;
 }
 

@@ -63,11 +63,24 @@ struct HarmlessBirth {
   uint64_t times = 0;
 };
 
+// An uncaught exception or a fatal signal.
+struct Failure {
+  int signal = 0;  // 0 for an exception.
+  int rank = 0;
+  int64_t pid = 0;
+  std::vector<frames::Error> chain;  // The error, then its cause, and so on. Never empty.
+  frames::Rules rules;
+  std::map<std::pair<std::string, int>, std::string> source;
+  std::optional<frames::Frame> place;  // The innermost frame of the user's own code.
+  std::vector<Sighting> last_ops;      // Oldest first. An op may have no outputs.
+};
+
 enum class Outcome : uint8_t { kHealthy, kFault, kUnknown };
 
 struct Verdict {
   Outcome outcome = Outcome::kUnknown;
-  std::optional<Fault> fault;            // For kFault.
+  std::optional<Fault> fault;            // For kFault: this, `failure` or both.
+  std::optional<Failure> failure;
   std::vector<HarmlessBirth> harmless;   // For kHealthy, in order of first sight.
   std::string why_unknown;               // For kUnknown.
   std::optional<Sighting> failed_check;  // For kUnknown.

@@ -311,6 +311,11 @@ std::string Session::FolderForFailure(bool crashed) {
   if (state_ != State::kPlanned) return {};
   std::string first_record;
   absl::StatusOr<ProcessFolder> folder = Claim(first_record);
+  for (const frames::Rule& rule : traceback::AddedRules()) {
+    format::AppendRecord(writer::FrameRuleEvent(rule.pattern, rule.keep), first_record);
+  }
+  // There is no journal, so this is already what recovery would leave.
+  format::AppendRecord(writer::RunEndEvent(base::NowNs(CLOCK_REALTIME), true), first_record);
   return folder.ok() && folder->files.Publish(first_record).ok() ? folder->path.string() : "";
 }
 

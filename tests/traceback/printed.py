@@ -16,7 +16,7 @@ class Frame(NamedTuple):
 
 def tracebacks(text):
     """The frames of each traceback in `text`, outermost first."""
-    pattern = re.compile(r"^  (?!\.\.\.)(\S.*?)(?::(\d+)|\+?0x\w+)(?: in (.*))?$", re.MULTILINE)
+    pattern = re.compile(r"^  (?!\.\.\.|-->)(\S.*?)(?::(\d+)|\+?0x\w+)(?: in (.*))?$", re.MULTILINE)
     return [
         [Frame(name, file, int(line or 0)) for file, line, name in pattern.findall(part)]
         for part in text.split("Traceback (most recent call last):\n")[1:]

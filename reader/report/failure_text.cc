@@ -1,0 +1,66 @@
+#include "reader/report/failure_text.h"
+
+#include "absl/strings/str_cat.h"
+#include "reader/report/phrases.h"
+#include "reader/words.h"
+#include "runtime/frames/render.h"
+
+namespace opscope::reader {
+namespace {
+
+constexpr size_t kLongName = 200;
+
+Row RowOf(const Sighting& sighting) {
+  Row row = {"op " + Grouped(sighting.op.ordinal + 1),
+             OpName(sighting.op),
+             "",
+             "",
+             {PlaceOf(sighting, false), Style::kPlace}};
+  if (sighting.op.outputs.empty()) return row;
+  const Value& value = sighting.value();
+  row[2] = TypeOf(value);
+  row[3] = value.not_finite() ? Span(CountsOf(value), Style::kError) : Span(RangeOf(value));
+  return row;
+}
+
+}  // namespace
+
+std::string NameOf(const Failure& failure) {
+  return (failure.signal != 0 ? "fatal signal " : "uncaught ") + failure.chain.front().type;
+}
+
+void WriteFailure(const Verdict& verdict, const TextOptions& options, Page& page) {
+  const Failure& failure = *verdict.failure;
+  std::string heading = ": " + Shortened(NameOf(failure), kLongName);
+  if (verdict.ranked) {
+    absl::StrAppend(&heading, " on rank ", failure.rank);
+  } else if (verdict.processes > 1) {
+    absl::StrAppend(&heading, " in process ", failure.pid);
+  }
+  if (verdict.fault) page.Line();
+  page.Line({{"fault", Style::kError}, {heading, Style::kBold}});
+  if (const std::optional<frames::Frame>& place = failure.place) {
+    page.Line({{"  --> ", Style::kGutter},
+               {frames::Location(*place), Style::kPlace},
+               place->function.empty() ? "" : " in " + Shortened(place->function, kLongName)});
+  }
+
+  const auto source_line = [&](const frames::Frame& frame) {
+    const auto found = failure.source.find({frame.file, frame.line});
+    return found != failure.source.end() ? found->second : "";
+  };
+  if (options.failure_traceback) {
+    page.Line();
+    page.Verbatim(frames::RenderErrors(
+        failure.chain, failure.rules, failure.signal != 0 ? frames::Mode::kFull : options.traceback,
+        {.colour = options.colour, .source_line = source_line}));
+  }
+  if (failure.last_ops.empty()) return;
+  std::vector<Row> rows;
+  rows.reserve(failure.last_ops.size());
+  for (const Sighting& op : failure.last_ops) rows.push_back(RowOf(op));
+  page.Section("The last ops before it:");
+  page.Table(rows);
+}
+
+}  // namespace opscope::reader
