@@ -39,17 +39,37 @@ class Identities {
   uint64_t source_hash_ = 0;
 };
 
-std::string FunctionName(const lua_Debug& debug) {
+// Lua names a function by the code that calls it, so one that the host calls has no name.
+std::string GlobalName(lua_State* state, lua_Debug& debug) {
+  if (lua_checkstack(state, 4) == 0) return {};
+  const int top = lua_gettop(state);
+  lua_getinfo(state, "f", &debug);
+  const char* name = nullptr;
+  if (lua_rawgeti(state, LUA_REGISTRYINDEX, LUA_RIDX_GLOBALS) == LUA_TTABLE) {
+    for (lua_pushnil(state); name == nullptr && lua_next(state, top + 2) != 0; lua_pop(state, 1)) {
+      if (lua_type(state, -2) == LUA_TSTRING && lua_rawequal(state, -1, top + 1) != 0) {
+        name = lua_tostring(state, -2);  // The table keeps it alive.
+      }
+    }
+  }
+  lua_settop(state, top);
+  return name != nullptr ? name : "";
+}
+
+std::string FunctionName(lua_State* state, lua_Debug& debug) {
   if (std::string_view(debug.what) == "main") return "main chunk";
-  if (debug.name == nullptr) return "function of line " + std::to_string(debug.linedefined);
+  if (debug.name == nullptr) {
+    const std::string global = GlobalName(state, debug);
+    return global.empty() ? "function of line " + std::to_string(debug.linedefined) : global;
+  }
   return (std::string_view(debug.namewhat) == "metamethod" ? "__" : "") + std::string(debug.name);
 }
 
-internal::ScriptLocation LocationOf(const lua_Debug& debug) {
+internal::ScriptLocation LocationOf(lua_State* state, lua_Debug& debug) {
   internal::ScriptLocation location = {
       .language = "lua",
       .file = debug.short_src,
-      .function = FunctionName(debug),
+      .function = FunctionName(state, debug),
       .line = std::max(debug.currentline, 0),
       .marks = debug.istailcall != 0 ? uint32_t{internal::kMarkTailCall} : 0};
   const std::string_view source(debug.source, debug.srclen);
@@ -144,7 +164,7 @@ class LuaInterpreter final : public internal::Interpreter {
     for (FrameCursor cursor; cursor.Next();) {
       const ScriptFrame found = identities.Of(cursor);
       if (found.code == frame.code && found.position == frame.position) {
-        return LocationOf(cursor.debug());
+        return LocationOf(cursor.state(), cursor.debug());
       }
     }
     return {.language = "lua"};

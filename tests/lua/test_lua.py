@@ -5,7 +5,7 @@ from signal import SIGABRT, SIGSEGV
 
 import pytest
 
-from tests.support import report, run_host
+from tests.support import ROOT, marked_line, report, run_host
 from tests.traceback.printed import both_modes, notes, tracebacks
 
 
@@ -115,6 +115,11 @@ def test_case_20_coroutine_resumed_inside_pcall(lua, mode, resume):
             assert ("liblua" in frames[body + 1].file) == native_between
 
 
+def test_a_function_that_the_host_calls_has_its_global_name(lua):
+    text = lua("function update() here() end\ncallback(update)\ncallback(function() here() end)")
+    assert [t[-2].function for t in tracebacks(text)] == ["update", "function of line 3"]
+
+
 def test_coroutines_inside_coroutines(lua):
     text = lua(
         """
@@ -194,3 +199,11 @@ def test_recorded_ops_have_the_scripts_frames(lua, runs, tmp_path):
     lua("check(1)\ncheck(0/0)", OPSCOPE_DIR=runs, OPSCOPE_HIDE="Check")
     origin = report("why", runs)["origin"]
     assert (origin["file"], origin["line"]) == (str(tmp_path / "script.lua"), 2)
+
+
+def test_the_example_blames_the_scripts_line(runs):
+    script = ROOT / "examples" / "lua" / "law.lua"
+    run_host("cooling", script, OPSCOPE_DIR=runs, status=1)
+    origin = report("why", runs)["origin"]
+    assert (origin["op"], origin["file"]) == ("Power", str(script))
+    assert origin["line"] == marked_line(script, "power(difference, 1.25)")

@@ -2,7 +2,7 @@ from signal import SIGABRT, SIGSEGV
 
 import pytest
 
-from tests.support import report, run_host
+from tests.support import ROOT, report, run_host
 from tests.traceback.printed import both_modes, functions, tracebacks
 
 MERGED = ["main", "outer", "Callback", "inner", "Builtin"]
@@ -41,3 +41,10 @@ def test_recorded_ops_have_the_scripts_frames(interpret, runs, tmp_path):
     interpret("op", OPSCOPE_DIR=runs, OPSCOPE_HIDE="Builtin")
     origin = report("why", runs)["origin"]
     assert (origin["file"], origin["line"]) == (str(tmp_path / "script.calc"), 2)
+
+
+def test_the_example_blames_the_scripts_line(runs):
+    script = ROOT / "examples" / "interpreter" / "roots.calc"
+    run_host("calculator", script, OPSCOPE_DIR=runs)
+    origin = report("why", runs)["origin"]
+    assert (origin["op"], origin["file"], origin["function"]) == ("sqrt", str(script), "root")

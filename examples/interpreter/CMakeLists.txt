@@ -1,0 +1,1 @@
+opscope_host(calculator SOURCES calculator.cc)

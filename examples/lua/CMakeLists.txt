@@ -1,0 +1,1 @@
+opscope_host(cooling SOURCES cooling.cc DEPENDS opscope::lua PkgConfig::lua)
