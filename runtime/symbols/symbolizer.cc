@@ -10,6 +10,7 @@
 #include "runtime/frames/names.h"
 #include "runtime/symbols/debug_info.h"
 #include "runtime/symbols/elf_file.h"
+#include "runtime/symbols/spare_stack.h"
 
 namespace opscope::symbols {
 namespace {
@@ -58,10 +59,13 @@ class ObjectSymbols {
     }
   }
 
-  const std::vector<Frame>& FramesAt(uint64_t offset) {
-    auto known = frames_.find(offset);
-    if (known == frames_.end()) known = frames_.emplace(offset, LookUp(offset)).first;
-    return known->second;
+  const std::vector<Frame>* Known(uint64_t offset) const {
+    const auto known = frames_.find(offset);
+    return known != frames_.end() ? &known->second : nullptr;
+  }
+
+  const std::vector<Frame>& Learn(uint64_t offset) {
+    return frames_.emplace(offset, LookUp(offset)).first->second;
   }
 
  private:
@@ -99,7 +103,23 @@ struct ByIdentity {
 
 }  // namespace
 
-class Symbolizer::Objects : public std::map<LoadedObject, ObjectSymbols, ByIdentity> {};
+class Symbolizer::Objects {
+ public:
+  const std::vector<Frame>& FramesAt(const LoadedObject& object, uint64_t offset) {
+    const auto known = objects_.find(object);
+    const std::vector<Frame>* found =
+        known != objects_.end() ? known->second.Known(offset) : nullptr;
+    if (found == nullptr) {
+      stack_.Run(
+          [&] { found = &objects_.try_emplace(object, object).first->second.Learn(offset); });
+    }
+    return *found;
+  }
+
+ private:
+  std::map<LoadedObject, ObjectSymbols, ByIdentity> objects_;
+  SpareStack stack_;
+};
 
 Symbolizer::Symbolizer() : objects_(std::make_unique<Objects>()) {}
 
@@ -119,8 +139,7 @@ std::vector<Frame> Symbolizer::Resolve(std::span<const frames::RawFrame> stack) 
     } else if (object == nullptr) {
       resolved.push_back({.offset = offset});
     } else if (!IsOwnLibrary(object->path)) {
-      const std::vector<Frame>& found =
-          objects_->try_emplace(*object, *object).first->second.FramesAt(offset);
+      const std::vector<Frame>& found = objects_->FramesAt(*object, offset);
       resolved.insert(resolved.end(), found.begin(), found.end());
     }
   }

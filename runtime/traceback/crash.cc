@@ -26,7 +26,7 @@ namespace opscope::traceback {
 namespace {
 
 constexpr size_t kMaxWalkedFrames = size_t{1} << 22;
-constexpr size_t kReportStackBytes = size_t{16} << 20;
+constexpr size_t kReportStackBytes = size_t{2} << 20;
 
 // Cuts what does not fit.
 class Line {

@@ -20,11 +20,12 @@ bool IsThrowMachinery(const Frame& frame) {
   const std::string_view object = frames::BaseName(frame.module);
   const std::string_view name = frame.function;
   if (!frame.language.empty()) return false;
+  if (object.starts_with("libasan.so") || object.starts_with("libtsan.so")) return true;
   if (name.empty()) return object.starts_with("libstdc++.so") || object.starts_with("libgcc_s.so");
   return name.starts_with("__cxa_throw") || name.starts_with("__cxa_rethrow") ||
-         name.starts_with("_Unwind_") || name.starts_with("std::__throw_") ||
-         name.starts_with("std::throw_with_nested<") || name == "std::terminate" ||
-         name.starts_with("__cxxabiv1::__terminate");
+         name.starts_with("_Unwind_") || name.starts_with("__interceptor_") ||
+         name.starts_with("std::__throw_") || name.starts_with("std::throw_with_nested<") ||
+         name == "std::terminate" || name.starts_with("__cxxabiv1::__terminate");
 }
 
 }  // namespace

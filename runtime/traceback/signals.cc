@@ -48,15 +48,18 @@ constinit std::array<HostAction, kFatalSignals.size()> g_host_actions;
 constinit std::atomic<pid_t> g_pid = 0;  // A vfork() child shares our memory but not our handlers.
 pthread_key_t g_handling;                // The Crash for which the host's handler last started.
 
-HostAction* HostActionOf(int signal) {
-  const auto* found = std::ranges::find(kFatalSignals, signal, &FatalSignal::number);
-  return found != kFatalSignals.end() ? &g_host_actions[found - kFatalSignals.begin()] : nullptr;
+size_t IndexOf(int signal) {
+  return std::ranges::find(kFatalSignals, signal, &FatalSignal::number) - kFatalSignals.begin();
 }
+
+bool IsFatal(int signal) { return IndexOf(signal) < kFatalSignals.size(); }
+
+HostAction& HostActionOf(int signal) { return g_host_actions[IndexOf(signal)]; }
 
 void OnSignal(int signal, siginfo_t* info, void* context);
 
 int StandInFor(int signal, const Action& host) {
-  HostActionOf(signal)->Set(host);
+  HostActionOf(signal).Set(host);
   // Programs that the host starts inherit this, and would not inherit a handler.
   if (host.sa_handler == SIG_IGN) return sigaction(signal, &host, nullptr);
   Action ours = host;
@@ -124,12 +127,22 @@ __attribute__((noipa)) void CallHostHandler(const Action& host, Crash crash_argu
   pthread_setspecific(g_handling, outer);
 }
 
+// The signal whose handler of the host's is running on this thread, or null.
+const Crash* BeingHandled() {
+  const auto* crash = static_cast<const Crash*>(pthread_getspecific(g_handling));
+  return crash != nullptr && IsRunning(reinterpret_cast<const void*>(&CallHostHandler), crash)
+             ? crash
+             : nullptr;
+}
+
 void OnSignal(int signal, siginfo_t* info, void* context) {
   const Crash crash = {signal, info, static_cast<ucontext_t*>(context)};
-  const Action host = HostActionOf(signal)->Get();
+  const Action host = HostActionOf(signal).Get();
   if (host.sa_handler == SIG_IGN) return;
   if (host.sa_handler == SIG_DFL) {
-    Report(crash);
+    // A handler may give up by raising a signal. The first one is what went wrong.
+    const Crash* first = info->si_code <= 0 ? BeingHandled() : nullptr;
+    Report(first != nullptr ? *first : crash);
     Die(crash);
     return;
   }
@@ -141,28 +154,33 @@ void OnSignal(int signal, siginfo_t* info, void* context) {
   Action now{};
   if (sigaction(signal, nullptr, &now) == 0 && now.sa_handler == SIG_DFL) StandInFor(signal, now);
   // abort() does not let a handler that returns save the process.
-  if (signal == SIGABRT && IsRunning(reinterpret_cast<const void*>(&abort), nullptr)) Report(crash);
+  const bool aborting =
+      signal == SIGABRT && IsRunning(reinterpret_cast<const void*>(&abort), nullptr);
+  sigset_t pending;
+  if (aborting || (HostActionOf(signal).Get().sa_handler == SIG_DFL && sigpending(&pending) == 0 &&
+                   sigismember(&pending, signal) == 1)) {
+    Report(crash);
+  }
   errno = saved_errno;
 }
 
 int HostSigaction(int signal, const Action* action, Action* old) {
-  const HostAction* host = HostActionOf(signal);
   Action now{};
-  if (host == nullptr || getpid() != g_pid || sigaction(signal, nullptr, &now) != 0 ||
+  if (!IsFatal(signal) || getpid() != g_pid || sigaction(signal, nullptr, &now) != 0 ||
       (action != nullptr && action->sa_sigaction == OnSignal)) {
     return sigaction(signal, action, old);
   }
   const bool ours = now.sa_sigaction == OnSignal;
   // Somebody whose calls we do not see has taken over, and may pass signals on to us.
   if (!ours && now.sa_handler != SIG_IGN) return sigaction(signal, action, old);
-  if (ours) now = host->Get();
+  if (ours) now = HostActionOf(signal).Get();
   const int result = action != nullptr ? StandInFor(signal, *action) : 0;
   if (old != nullptr) *old = now;
   return result;
 }
 
 sighandler_t HostSignal(int number, sighandler_t handler) {
-  if (HostActionOf(number) == nullptr || handler == SIG_ERR) return signal(number, handler);
+  if (!IsFatal(number) || handler == SIG_ERR) return signal(number, handler);
   Action action{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
@@ -171,8 +189,7 @@ sighandler_t HostSignal(int number, sighandler_t handler) {
 }
 
 void BeforeExit() {
-  const auto* crash = static_cast<const Crash*>(pthread_getspecific(g_handling));
-  if (crash != nullptr && IsRunning(reinterpret_cast<const void*>(&CallHostHandler), crash)) {
+  if (const Crash* crash = BeingHandled()) {
     Report(*crash);
   } else {
     WaitForLastWords();

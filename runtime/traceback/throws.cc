@@ -99,6 +99,23 @@ void ForgetAndDestroy(void* object) {
   if (destructor != nullptr) destructor(object);
 }
 
+// Stacks are kept for ever, up to a limit that recorded ops share. A program that throws from ever
+// new stacks, as a recursive parser may, must not use that up.
+const internal::Stack* CaptureWithinBudget() {
+  constexpr size_t kFramesWhileRecording = size_t{1} << 19;
+  static constinit std::atomic<size_t> frames = 0;
+  static constinit std::atomic<uint32_t> newest = 0;
+  if (frames.load(std::memory_order_relaxed) > kFramesWhileRecording && internal::IsRecording()) {
+    return nullptr;
+  }
+  const internal::Stack* stack = stack::Capture();
+  if (stack != nullptr && stack->id > newest.load(std::memory_order_relaxed)) {
+    newest = stack->id;
+    frames += stack->frames.size();
+  }
+  return stack;
+}
+
 void Remember(void* object) {
   ExceptionHeader& header = HeaderOf(object);
   // Lua, if built as C++, throws for its own errors and yields.
@@ -106,7 +123,7 @@ void Remember(void* object) {
       std::strcmp(header.type->name(), "P11lua_longjmp") == 0) {
     return;
   }
-  const internal::Stack* stack = stack::Capture();
+  const internal::Stack* stack = CaptureWithinBudget();
   SiteTable::Entry* entry = stack != nullptr ? g_sites.Claim(object) : nullptr;
   if (entry == nullptr) return;
   entry->stack = stack;

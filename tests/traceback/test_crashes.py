@@ -94,6 +94,7 @@ def test_reporting_does_not_change_the_manner_of_death(crash, case):
 def test_the_hosts_handler_runs_and_decides_the_status(crash, case, status):
     result = crash(case, status)
     assert result.stdout == "host handler\n"
+    assert result.stderr.endswith("SIGSEGV: invalid memory access at 0x0\n")
     assert only_traceback(result)[-1] == NULL_WRITE
 
 

@@ -161,7 +161,7 @@ def test_without_a_variable():
 
 
 @both_modes
-@pytest.mark.parametrize("case", ["User", "Noexcept", "InThread", "Future"])
+@pytest.mark.parametrize("case", ["User", "Noexcept", "InThread", "OnSmallStack", "Future"])
 def test_an_uncaught_exception_is_printed_once(case, mode):
     text = uncaught(case, mode).stderr
     (frames,) = tracebacks(text)

@@ -1,5 +1,6 @@
 // throwing_host CASE: prints the traceback of what the case throws, or lets it go uncaught.
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -191,6 +192,17 @@ void FromCode() {
 
 void Noexcept() noexcept { User(); }  // NOLINT(bugprone-exception-escape)
 void InThread() { std::thread(User).join(); }
+
+void OnSmallStack() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, std::max<size_t>(PTHREAD_STACK_MIN, 32 << 10));
+  pthread_t thread{};
+  pthread_create(
+      &thread, &attributes, [](void*) { return User(), static_cast<void*>(nullptr); }, nullptr);
+  pthread_join(thread, nullptr);
+}
+
 void Terminate() { std::terminate(); }
 
 void AfterOps() {
@@ -218,11 +230,13 @@ int main(int argc, char** argv) {
 #define CASE(name) \
   { #name, name }
   const std::map<std::string, void (*)()> cases = {
-      CASE(User),        CASE(Framework), CASE(Twice),       CASE(Tools),          CASE(Seven),
-      CASE(At),          CASE(Rethrow),   CASE(Future),      CASE(Nested),         CASE(Cycle),
-      CASE(Interleaved), CASE(Made),      CASE(Unloaded),    CASE(Many),           CASE(Here),
-      CASE(Options),     CASE(Kept),      CASE(FromCode),    CASE(Noexcept),       CASE(InThread),
-      CASE(Terminate),   CASE(AfterOps),  CASE(HostHandler), CASE(ChainingHandler)};
+      CASE(User),           CASE(Framework), CASE(Twice),       CASE(Tools),
+      CASE(Seven),          CASE(At),        CASE(Rethrow),     CASE(Future),
+      CASE(Nested),         CASE(Cycle),     CASE(Interleaved), CASE(Made),
+      CASE(Unloaded),       CASE(Many),      CASE(Here),        CASE(Options),
+      CASE(Kept),           CASE(FromCode),  CASE(Noexcept),    CASE(InThread),
+      CASE(OnSmallStack),   CASE(Terminate), CASE(AfterOps),    CASE(HostHandler),
+      CASE(ChainingHandler)};
   if (argc < 2) return 2;
   g_arguments = argv;
   opscope::HideFrames("fw");
