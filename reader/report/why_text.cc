@@ -27,9 +27,8 @@ constexpr std::string_view kPackages = "-packages/";
 
 bool IsBackward(const Op& op) { return (op.flags & internal::kOpBackward) != 0; }
 
-bool IsUnseen(const Value& value) {
-  return value.health == Health::kUnknown && (value.floating() || value.dtype == DType::kUnknown);
-}
+// As a constant is in TensorFlow's dumps. Our runtime knows even an input that was overwritten.
+bool IsUnseen(const Value& value) { return value.health == Health::kUnknown && !value.size; }
 
 class Writer {
  public:
@@ -86,7 +85,8 @@ class Writer {
   void WriteFault(const Fault& fault) {
     const std::string symptom = SymptomOf(fault.kind, fault.way.back(), verdict_.state);
     if (fault.origin) {
-      WriteOrigin(*fault.origin, symptom);
+      const bool turned = fault.way.front().value().only_inf() && fault.way.back().value().nan != 0;
+      WriteOrigin(*fault.origin, turned ? "became a NaN that " + symptom : symptom);
     } else {
       page_.Line({{"fault", Style::kError},
                   {absl::StrCat(": ", KindOf(fault.way.back().value()), " ", symptom,

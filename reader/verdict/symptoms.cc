@@ -14,6 +14,8 @@ constexpr size_t kShortestTail = 8;  // Ops.
 constexpr size_t kTailDivisor = 20;  // The last 5% of the run.
 constexpr size_t kLooseEndsTried = 64;
 constexpr size_t kReadersSought = 1024;  // Ops after a loose end.
+constexpr size_t kScalerFindsSought = 4096;
+constexpr std::string_view kScalersTest = "aten::_amp_foreach_non_finite_check_and_unscale_";
 
 // What the later ops did with a value.
 enum class Fate : uint8_t {
@@ -135,6 +137,20 @@ std::optional<SymptomKind> Judge(const Mark& mark, Fate fate, const Ending& endi
   return std::nullopt;
 }
 
+// A loss scaler provokes overflows on purpose, and skips the step where it finds one.
+void DropWhatAScalerFound(Trail& trail, std::vector<Mark>& marks) {
+  const Timeline& timeline = trail.timeline();
+  const std::deque<Site>& sites = trail.process().ops(format::kExecution).sites();
+  absl::flat_hash_set<uint64_t> origins;
+  for (size_t position = timeline.size(); position-- > 0 && origins.size() < kScalerFindsSought;) {
+    const size_t site = timeline.SiteAt(position);
+    if (site >= sites.size() || sites[site].name != kScalersTest) continue;
+    for (const Mark& found : trail.NotFiniteOutputs(position))
+      origins.insert(found.lineage().origin());
+  }
+  std::erase_if(marks, [&](const Mark& mark) { return origins.contains(mark.lineage().origin()); });
+}
+
 // A run that has not finished stops in mid-turn, before the ops that would read its last values.
 // So a value is judged by what became of it in the turn before, if it was there too.
 void DropUnfinishedBusiness(Trail& trail, const Ending& ending, std::vector<Mark>& marks) {
@@ -184,6 +200,8 @@ std::vector<Symptom> LastResults(Trail& trail) {
       }
     }
   }
+  if (marks.empty()) return {};
+  DropWhatAScalerFound(trail, marks);
   if (trail.process().state() != State::kFinished) DropUnfinishedBusiness(trail, ending, marks);
   const std::vector<Fate> fates = FatesOf(trail, marks, trail.timeline().size());
   std::vector<Symptom> symptoms;

@@ -96,6 +96,17 @@ void Worker() {
   }
 }
 
+void GoOn() {
+  Drain(true);
+  opscope::Flush();
+  std::puts("ready");
+  std::fflush(stdout);
+  while (true) {
+    Healthy();
+    opscope::Flush();
+  }
+}
+
 void Wait() {
   Healthy();
   opscope::Flush();
@@ -114,7 +125,8 @@ int main(int argc, char** argv) {
                                                                  {"healthy", Healthy},
                                                                  {"graph", RunGraph},
                                                                  {"worker", Worker},
-                                                                 {"wait", Wait}};
+                                                                 {"wait", Wait},
+                                                                 {"go_on", GoOn}};
   opscope::SetMetadata("cells", 8);
   programs.at(argv[1])();
   if (argc < 4) return 0;

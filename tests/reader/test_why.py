@@ -114,6 +114,15 @@ def test_a_live_run_is_read_and_not_recovered(runs):
     assert (info["state"], info["processes"], info["metadata"]["cells"]) == ("finished", 1, 8)
 
 
+def test_a_live_window_that_keeps_being_replaced_gives_one_answer(runs):
+    with start(host("reader_host"), "go_on", OPSCOPE_DIR=runs, OPSCOPE_KEEP=5) as process:
+        assert process.stdout.readline() == "ready\n"
+        for _ in range(40):
+            why = report("why", runs, status=1)
+            assert why["origin"]["line"] == marked_line(SOURCE, "// drain")
+            assert not [note for note in why["notes"] if "damage" in note]
+
+
 @pytest.mark.parametrize("command", ["why", "info", "recover"])
 def test_a_folder_that_is_no_recording_is_an_error(tmp_path, command):
     result = run_opscope(command, "--json", tmp_path, status=2)

@@ -139,6 +139,17 @@ TEST_F(VerdictTest, ARecordingThatIsRewrittenMeanwhileIsNotCalledHealthy) {
   EXPECT_EQ(Why(recording).outcome, Outcome::kUnknown);
 }
 
+TEST_F(VerdictTest, ARunMayEndOnAStepThatTheLossScalerSkips) {
+  const uint64_t found = run_.Add({.line = 2,
+                                   .type = "aten::_amp_foreach_non_finite_check_and_unscale_",
+                                   .inf = 1,
+                                   .from = run_.Add({.line = 1, .inf = 1})});
+  const uint64_t clipped = run_.Add({.line = 3, .nan = 1, .from = found});
+  EXPECT_EQ(Judge().outcome, Outcome::kHealthy);
+  run_.Add({.line = 4, .nan = 1, .from = clipped, .sink = pb::SINK_PARAMETER});
+  EXPECT_EQ(Judge().outcome, Outcome::kFault);
+}
+
 TEST_F(VerdictTest, AMaskIsShownAsTheCause) {
   const uint64_t mask = run_.Add({.line = 1, .inf = 4, .birth = pb::BIRTH_LITERAL});
   run_.Add({.line = 2, .nan = 4, .cause = mask});
