@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -42,8 +43,9 @@ class NameCache {
  public:
   const internal::Name* Intern(std::string_view text) {
     // Most names are literals, so their address finds them.
-    const internal::Name*& guess = by_address_[reinterpret_cast<uintptr_t>(text.data()) % kGuesses];
-    if (guess == nullptr || guess->text != text) guess = Find(text);
+    const auto address = reinterpret_cast<uintptr_t>(text.data());
+    const internal::Name*& guess = by_address_[(address * 0x9E3779B97F4A7C15) >> (64 - kGuessBits)];
+    if (guess == nullptr || !SameText(guess->text, text)) guess = Find(text);
     return guess;
   }
 
@@ -51,11 +53,23 @@ class NameCache {
   const internal::RegionPath* Child(const internal::RegionPath* parent, const internal::Name* name);
 
  private:
-  static constexpr size_t kGuesses = 256;
+  static constexpr int kGuessBits = 12;
+
+  // Names are short, and two loads from each beat a call to memcmp().
+  static bool SameText(std::string_view a, std::string_view b) {
+    const size_t size = a.size();
+    if (size != b.size()) return false;
+    const auto same_ends = [&](size_t bytes) {
+      return std::memcmp(a.data(), b.data(), bytes) == 0 &&
+             std::memcmp(a.data() + size - bytes, b.data() + size - bytes, bytes) == 0;
+    };
+    if (size >= 4 && size <= 8) return same_ends(4);
+    return size > 8 && size <= 16 ? same_ends(8) : a == b;
+  }
 
   const internal::Name* Find(std::string_view text);
 
-  std::array<const internal::Name*, kGuesses> by_address_{};
+  std::array<const internal::Name*, size_t{1} << kGuessBits> by_address_{};
   absl::flat_hash_map<absl::string_view, const internal::Name*> by_text_;
   absl::flat_hash_map<uint64_t, const internal::RegionPath*> paths_;
 };

@@ -1,5 +1,6 @@
 #include "runtime/format/record_frame.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -58,12 +59,55 @@ OPSCOPE_CRC_TARGET uint32_t ExtendByInstruction(uint32_t start, const char* data
   return crc;
 }
 
+uint32_t Mask(uint32_t state) { return std::rotr(~state, 15) + 0xA282EAD8; }
+
+uint64_t LoadWord(const char* data) {
+  uint64_t word = 0;
+  std::memcpy(&word, data, sizeof word);
+  return word;
+}
+
+// The instruction takes three cycles but can start every cycle, so several records go in step.
+// Returns the first record that is left over.
+OPSCOPE_CRC_TARGET char* SealInGroups(char* next, const char* end) {
+  constexpr int kGroup = 4;
+  for (;;) {
+    std::array<char*, kGroup> payloads;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    uint64_t shortest = UINT64_MAX;
+    char* after = next;
+    for (char*& payload : payloads) {
+      if (after == end) return next;
+      const uint64_t length = LoadWord(after);
+      shortest = std::min(shortest, length);
+      payload = after + kRecordHeaderBytes;
+      after = payload + length + kRecordFooterBytes;
+    }
+    next = after;
+    std::array<uint64_t, kGroup> states = {~0U, ~0U, ~0U, ~0U};
+    size_t done = 0;
+    for (; done + 8 <= shortest; done += 8) {
+#pragma GCC unroll 4
+      for (int i = 0; i < kGroup; ++i) {
+        states[i] = OPSCOPE_CRC_WORD(states[i], LoadWord(payloads[i] + done));
+      }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < kGroup; ++i) {
+      char* payload = payloads[i];
+      const uint64_t length = LoadWord(payload - kRecordHeaderBytes);
+      const uint32_t length_crc = Mask(OPSCOPE_CRC_WORD(~0U, length));
+      const uint32_t crc = Mask(ExtendByInstruction(states[i], payload + done, length - done));
+      std::memcpy(payload - sizeof length_crc, &length_crc, sizeof length_crc);
+      std::memcpy(payload + length, &crc, sizeof crc);
+    }
+  }
+}
+
 }  // namespace
 
 uint32_t MaskedCrc(const char* data, size_t size) {
-  const uint32_t crc =
-      HasCrcInstruction() ? ExtendByInstruction(~0U, data, size) : ExtendByTable(~0U, data, size);
-  return std::rotr(~crc, 15) + 0xA282EAD8;
+  return Mask(HasCrcInstruction() ? ExtendByInstruction(~0U, data, size)
+                                  : ExtendByTable(~0U, data, size));
 }
 
 char* SealRecord(char* record, size_t payload_bytes) {
@@ -75,6 +119,11 @@ char* SealRecord(char* record, size_t payload_bytes) {
   const uint32_t payload_crc = MaskedCrc(payload, payload_bytes);
   std::memcpy(payload + payload_bytes, &payload_crc, sizeof payload_crc);
   return payload + payload_bytes + kRecordFooterBytes;
+}
+
+void SealRecords(char* begin, const char* end) {
+  if (HasCrcInstruction()) begin = SealInGroups(begin, end);
+  while (begin != end) begin = SealRecord(begin, LoadWord(begin));
 }
 
 void AppendRecord(std::string_view payload, std::string& out) {

@@ -18,6 +18,9 @@ uint32_t MaskedCrc(const char* data, size_t size);
 // Frames the `payload_bytes` that lie kRecordHeaderBytes into `record`. Returns the record's end.
 char* SealRecord(char* record, size_t payload_bytes);
 
+// Fills in the checksums of a run of records that have their lengths. Faster than one at a time.
+void SealRecords(char* begin, const char* end);
+
 void AppendRecord(std::string_view payload, std::string& out);
 
 // Removes the first record from `bytes` and returns its payload. Nothing if it is torn or damaged.

@@ -15,6 +15,7 @@ enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2, kFixe
 class Buffer {
  public:
   std::string_view view() const { return {storage_.data(), size_}; }
+  char* data() { return storage_.data(); }
   size_t size() const { return size_; }
   void Clear() { size_ = 0; }
 

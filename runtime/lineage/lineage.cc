@@ -187,17 +187,26 @@ TaintPtr Lineage::Explain(const Op& op, std::span<const Source> sources, Value& 
   const auto likeliest = [&](bool nan) {
     const Source* best = nullptr;
     uint64_t supplied = 0;  // How many such elements the inputs account for, if broadcast.
+    bool positive = false;
+    bool negative = false;
     for (const Source& source : sources) {
       const Summary& seen = source.value->summary;
       const uint64_t count = nan ? seen.nan : seen.inf();
       if (count == 0) continue;
+      positive |= seen.pos_inf > 0;
+      negative |= seen.neg_inf > 0;
       supplied += count * std::max<uint64_t>(output.summary.size / seen.size, 1);
       if (best == nullptr || Blame(*source.taint, nan) > Blame(*best->taint, nan)) best = &source;
     }
     const uint64_t made = nan ? output.summary.nan : output.summary.inf();
+    // Negation and abs() change the sign of every infinity; they do not change their number.
+    const bool new_sign =
+        !nan && made != supplied &&
+        ((output.summary.pos_inf > 0 && !positive) || (output.summary.neg_inf > 0 && !negative));
     // New ones beside those of a harmless source are not that source's doing.
-    const bool added = best != nullptr && Has(op, internal::kOpPointwise) && made > supplied &&
-                       !best->value->overwritten && !IsSuspect(*best->taint);
+    const bool added = best != nullptr && Has(op, internal::kOpPointwise) &&
+                       (made > supplied || new_sign) && !best->value->overwritten &&
+                       !IsSuspect(*best->taint);
     return std::pair(best, added);
   };
   const auto [nan_source, nan_added] = likeliest(true);
@@ -206,6 +215,10 @@ TaintPtr Lineage::Explain(const Op& op, std::span<const Source> sources, Value& 
   if (has_nan && nan_source != nullptr && !nan_added) return Pass(op, *nan_source, output);
   if (inf_source != nullptr && (has_nan ? !IsDeliberate(*inf_source->taint) : !inf_added)) {
     return Pass(op, *inf_source, output);
+  }
+  // A complex number with a NaN part may have an infinite one too.
+  if (!has_nan && inf_source == nullptr && nan_source != nullptr && IsSuspect(*nan_source->taint)) {
+    return Pass(op, *nan_source, output);
   }
   const bool from_scalar =
       std::ranges::any_of(sources, [](const Source& source) { return source.value->by_value; });

@@ -39,6 +39,17 @@ std::string_view FindBuildId(const dl_phdr_info& info) {
   return {};
 }
 
+bool IsNeverUnloaded(const dl_phdr_info& info) {
+  for (const ElfW(Phdr) & segment : Segments(info)) {
+    if (segment.p_type != PT_DYNAMIC) continue;
+    const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(info.dlpi_addr + segment.p_vaddr);
+    for (; entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == DT_FLAGS_1) return (entry->d_un.d_val & DF_1_NODELETE) != 0;
+    }
+  }
+  return false;
+}
+
 struct Search {
   uintptr_t address;
   bool past_loader = false;
@@ -68,7 +79,8 @@ int Visit(dl_phdr_info* info, size_t /*size*/, void* data) {
   search.found.bias = info->dlpi_addr;
   search.found.begin = begin;
   search.found.end = end;
-  search.found.permanent = !search.past_loader || *info->dlpi_name == '\0';
+  search.found.permanent =
+      !search.past_loader || *info->dlpi_name == '\0' || IsNeverUnloaded(*info);
   return 1;
 }
 

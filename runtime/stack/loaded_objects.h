@@ -14,7 +14,7 @@ struct Placement {
   uintptr_t end = 0;
   const char* build_id_in_memory = nullptr;
   std::string loader_name;
-  bool permanent = false;  // Loaded with the program, so dlclose() cannot remove it.
+  bool permanent = false;  // dlclose() cannot remove it.
   uint64_t unloads_when_seen = 0;
 };
 

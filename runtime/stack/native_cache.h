@@ -10,7 +10,7 @@
 
 namespace opscope::stack {
 
-struct KnownStack {
+struct alignas(64) KnownStack {
   const void* base = nullptr;
   // What came after it last time. Programs loop, so this is tried first.
   KnownStack* successor = nullptr;
@@ -31,6 +31,7 @@ class NativeCache {
         (!guess->unloadable.empty() && !SameCode(*guess))) {
       guess = &Search(base);
     }
+    if (guess != last_) Prefetch(guess->successor);
     last_ = guess;
     return *guess;
   }
@@ -52,6 +53,16 @@ class NativeCache {
     }
     while (slot != end && *slot->address == slot->value) ++slot;
     return slot - slots.data();
+  }
+
+  // A loop over many stacks does not fit in the first-level cache.
+  static void Prefetch(const KnownStack* next) {
+    if (next == nullptr) return;
+    const std::vector<Slot>& slots = next->stack.slots;
+    for (size_t i = 0; i < slots.size(); i += 64 / sizeof(Slot)) __builtin_prefetch(&slots[i]);
+    __builtin_prefetch(next->interned);
+    __builtin_prefetch(next->successor);
+    __builtin_prefetch(reinterpret_cast<const char*>(next->successor) + 64);
   }
 
   static bool SameCode(KnownStack& known);

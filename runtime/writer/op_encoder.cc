@@ -238,7 +238,7 @@ __attribute__((flatten)) bool OpEncoder::Encode(const journal::TimedRecord& reco
                                                 uint64_t ordinal, format::Buffer& file) {
   const journal::RecordHead& head = record.head;
   if (head.kind == RecordKind::kRegion) {
-    WriteRecord(file, [&](WireWriter& out) {
+    WriteUnsealed(file, [&](WireWriter& out) {
       PutTime(out, record);
       out.Nested(1000, [&] { PutPlace(out, record, ordinal, nullptr); });
     });
@@ -267,7 +267,7 @@ __attribute__((flatten)) bool OpEncoder::Encode(const journal::TimedRecord& reco
   } else {
     prepared = stacks_.CodeLocation(op_record->stack);
   }
-  WriteRecord(file, [&](WireWriter& out) {
+  WriteUnsealed(file, [&](WireWriter& out) {
     PutTime(out, record);
     out.Nested(1000, [&] { PutDetails(out, op, ordinal); });
     out.Nested<2>(trace ? 10 : 9,

@@ -22,8 +22,8 @@ class OpEncoder {
   void Define(const journal::NameDefinition& name);
   void Define(const journal::NodeDefinition& node);
 
-  // Appends `record` to the file of its kind. Returns false, having written nothing, if the record
-  // is malformed.
+  // Appends `record` to the file of its kind, unsealed. Returns false, having written nothing, if
+  // the record is malformed.
   bool Encode(const journal::TimedRecord& record, uint64_t ordinal, format::Buffer& file);
 
  private:

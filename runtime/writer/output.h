@@ -12,20 +12,27 @@ namespace opscope::writer {
 // Whole records on their way to each file.
 using Output = std::array<format::Buffer, format::kFileCount>;
 
-// Appends one record, whose payload `write(WireWriter&)` gives.
+// Appends one record, whose payload `write(WireWriter&)` gives, without its checksums.
 template <typename Write>
-void WriteRecord(format::Buffer& file, const Write& write) {
+void WriteUnsealed(format::Buffer& file, const Write& write) {
   format::WireWriter out(file);
   const size_t start = out.offset();
   out.Skip(format::kRecordHeaderBytes);
   write(out);
-  const size_t payload_bytes = out.offset() - start - format::kRecordHeaderBytes;
+  const uint64_t payload_bytes = out.offset() - start - format::kRecordHeaderBytes;
   out.Skip(format::kRecordFooterBytes);
-  format::SealRecord(out.At(start), payload_bytes);
+  std::memcpy(out.At(start), &payload_bytes, sizeof payload_bytes);
+}
+
+// Completes the records from `offset` on.
+inline void Seal(format::Buffer& file, size_t offset) {
+  format::SealRecords(file.data() + offset, file.data() + file.size());
 }
 
 inline void WritePayload(format::Buffer& file, std::string_view payload) {
-  WriteRecord(file, [&](format::WireWriter& out) { out.Raw(payload); });
+  const size_t start = file.size();
+  WriteUnsealed(file, [&](format::WireWriter& out) { out.Raw(payload); });
+  Seal(file, start);
 }
 
 }  // namespace opscope::writer

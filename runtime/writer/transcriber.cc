@@ -79,6 +79,16 @@ void Transcriber::Encode(const journal::TimedRecord& record, Observer observe) {
 }
 
 bool Transcriber::Transcribe(uint64_t horizon_ticks, Observer observe) {
+  std::array<size_t, format::kFileCount> starts{};
+  std::ranges::transform(output_, starts.begin(), &format::Buffer::size);
+  const bool more = Merge(horizon_ticks, observe);
+  for (const format::File file : {format::kExecution, format::kTraces, format::kRegions}) {
+    Seal(output_[file], starts[file]);
+  }
+  return more;
+}
+
+bool Transcriber::Merge(uint64_t horizon_ticks, Observer observe) {
   const auto is_ready = [&](const RingReader& reader) {
     return reader.record() != nullptr && IsDue(reader.record()->end_ticks, horizon_ticks);
   };

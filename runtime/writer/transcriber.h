@@ -38,6 +38,7 @@ class Transcriber {
 
  private:
   bool Define(std::string_view definitions);
+  bool Merge(uint64_t horizon_ticks, Observer observe);
   void Encode(const journal::TimedRecord& record, Observer observe);
 
   journal::Journal& journal_;

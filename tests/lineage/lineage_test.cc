@@ -105,6 +105,17 @@ TEST_F(LineageTest, NewNansBesideHarmlessOnesAreABirth) {
   EXPECT_EQ(Run(2, {Nan(2, 10)}, Nan(3, 11), internal::kOpPointwise).link.origin, 3);
 }
 
+TEST_F(LineageTest, AnOverflowBesideAMaskIsABirthButANegatedMaskIsNot) {
+  Run(0, {}, Mask(1), internal::kOpLiteral);
+  EXPECT_EQ(Run(1, {Mask(1)}, At(2, {.pos_inf = 10}), internal::kOpPointwise).link.origin, 1);
+  EXPECT_EQ(Run(2, {Mask(1)}, At(3, {.pos_inf = 4}), internal::kOpPointwise).link.origin, 3);
+}
+
+TEST_F(LineageTest, AnInfinityMayDescendFromANan) {
+  Run(0, {At(1)}, Nan(2));
+  EXPECT_EQ(Run(1, {Nan(2)}, Inf(3)).link.origin, 1);
+}
+
 TEST_F(LineageTest, ACopyIsKnownByItsSummary) {
   Value copy = Run(0, {At(1)}, Nan(2));
   copy.extent = At(7).extent;

@@ -174,6 +174,7 @@ TEST_F(OpEncoderTest, RandomOpsParseToWhatProtobufWouldHaveWritten) {
     encoder.SetMode(mode);
     file.Clear();
     ASSERT_TRUE(encoder.Encode(op.record(), op.ordinal, file));
+    Seal(file, 0);
     std::string_view bytes = file.view();
     const std::optional<std::string_view> payload = format::TakeRecord(bytes);
     ASSERT_TRUE(payload && bytes.empty());
@@ -194,6 +195,20 @@ TEST_F(OpEncoderTest, ARecordThatIsCutShortWritesNothing) {
 TEST(RecordFrame, HasTheChecksumOfTheStandardsExample) {
   // CRC-32C of "123456789" is E3069283.
   EXPECT_EQ(format::MaskedCrc("123456789", 9), std::rotr(0xE3069283U, 15) + 0xA282EAD8U);
+}
+
+TEST(RecordFrame, SealsARunOfRecordsAsItWouldEachAlone) {
+  std::mt19937 random(5);
+  format::Buffer run;
+  std::string expected;
+  for (int i = 0; i < 1003; ++i) {
+    std::string payload(random() % 100, '\0');
+    for (char& byte : payload) byte = static_cast<char>(random());
+    WriteUnsealed(run, [&](format::WireWriter& out) { out.Raw(payload); });
+    format::AppendRecord(payload, expected);
+  }
+  Seal(run, 0);
+  EXPECT_EQ(run.view(), expected);
 }
 
 TEST(Events, CarryTheirFields) {
