@@ -1,7 +1,7 @@
 # Each part depends only on the one above it.
 opscope_part(store
   SOURCES store/definitions.cc store/layout.cc store/op.cc store/op_index.cc store/process.cc
-          store/record_file.cc store/recording.cc store/timeline.cc store/value.cc
+          store/progress.cc store/record_file.cc store/recording.cc store/timeline.cc store/value.cc
   DEPENDS opscope_format opscope_schema opscope_tensor opscope_writer absl::flat_hash_map
           absl::flat_hash_set absl::node_hash_map absl::function_ref absl::statusor absl::strings)
 
@@ -14,3 +14,5 @@ opscope_part(verdict
 opscope_part(report
   SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/page.cc report/phrases.cc report/why_text.cc
   DEPENDS opscope_verdict nlohmann_json::nlohmann_json)
+
+add_subdirectory(query)

@@ -43,6 +43,7 @@ struct Command {
 extern const Command kRun;
 extern const Command kWhy;
 extern const Command kInfo;
+extern const Command kOps;
 extern const Command kRecover;
 
 inline constexpr const char* kDirHelp =

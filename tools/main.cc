@@ -5,11 +5,12 @@
 #include <sstream>
 
 #include "tools/command.h"
+#include "tools/progress_line.h"
 
 namespace opscope::tools {
 namespace {
 
-constexpr std::array kCommands = {&kRun, &kWhy, &kInfo, &kRecover};
+constexpr std::array kCommands = {&kRun, &kWhy, &kInfo, &kOps, &kRecover};
 
 std::string Overview() {
   std::ostringstream text;
@@ -99,6 +100,7 @@ int Main(int argc, char** argv) {
   for (const Command* command : kCommands) {
     if (name != command->name) continue;
     Parser parser(*command, argc - 1, argv + 1);
+    ShowProgress();
     return command->main(parser);
   }
   Say("there is no command " + name + "; see `opscope --help`");

@@ -18,6 +18,7 @@ from opscope._tracebacks import (
 
 __all__ = [
     "DebugOptions",
+    "Recording",
     "check",
     "filter_traceback",
     "hide_frames",
@@ -30,5 +31,26 @@ __all__ = [
     "set_debug_options",
     "set_metadata",
 ]
+
+# What reads recordings is imported on first use, from these modules.
+_LAZY = {
+    "Recording": "_reading",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from opscope._reading import Recording
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'opscope' has no attribute {name!r}")
+        return getattr(__import__(f"opscope.{_LAZY[name]}", fromlist=[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})
+
+
+del TYPE_CHECKING
 
 _startup.activate()

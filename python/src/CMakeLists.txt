@@ -4,3 +4,5 @@ opscope_python_extension(_native
   SOURCES boundary.cc module.cc proxies.cc recording.cc tracebacks.cc values.cc
   DEPENDS $<TARGET_LINKER_FILE:opscope_python>)
 add_dependencies(opscope_module_native opscope_python)
+
+add_subdirectory(reader)

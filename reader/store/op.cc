@@ -46,11 +46,15 @@ void AddTrace(const pb::GraphExecutionTrace& trace, const GraphTable& graphs, Op
 
 }  // namespace
 
-const pb::DebugEvent* OpReader::ReadEvent(OpRef ref) {
+std::string_view OpReader::ReadRecord(OpRef ref) {
   std::optional<Cursor>& cursor = ref.file == format::kTraces ? traces_ : executions_;
   if (!cursor) cursor.emplace(process_.file(ref.file).content());
-  const auto record = cursor->Record(process_.ops(ref.file).entries()[ref.index].offset);
-  return record && event_.ParseFromArray(record->data(), static_cast<int>(record->size()))
+  return cursor->Record(process_.ops(ref.file).entries()[ref.index].offset).value_or("");
+}
+
+const pb::DebugEvent* OpReader::ReadEvent(OpRef ref) {
+  const std::string_view record = ReadRecord(ref);
+  return !record.empty() && event_.ParseFromArray(record.data(), static_cast<int>(record.size()))
              ? &event_
              : nullptr;
 }

@@ -46,6 +46,7 @@ class OpReader {
   // Both give nothing if the record is malformed, or has gone since it was indexed.
   std::optional<Op> Read(OpRef ref);
   const pb::DebugEvent* ReadEvent(OpRef ref);  // Valid until the next call.
+  std::string_view ReadRecord(OpRef ref);      // The same, unparsed; empty if it has gone.
 
  private:
   const Process& process_;

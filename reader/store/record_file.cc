@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "reader/store/progress.h"
 #include "runtime/format/file_set.h"
 #include "runtime/format/record_frame.h"
 
@@ -152,7 +153,9 @@ bool RecordFile::Scan(Visitor visit) {
   Cursor cursor(content_);
   if (!EndsAsScanned(cursor)) return false;
   uint64_t patience = 4 * cursor.size();
+  Progress progress("Reading the recording", cursor.size());
   while (next_ < cursor.size()) {
+    progress.Reach(next_);
     std::optional<std::string_view> payload = cursor.Record(next_);
     if (!payload) {
       const std::optional<uint64_t> found = Resynchronise(cursor, next_, patience);

@@ -1,0 +1,7 @@
+# Apart from _native, which every recording program loads: this one brings protobuf.
+opscope_python_extension(_reader
+  SOURCES module.cc
+          ops.cc
+          recording.cc
+  DEPENDS opscope_query)
+target_link_options(opscope_module_reader PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)

@@ -1,0 +1,2 @@
+opscope_part(query SOURCES columns.cc json_writer.cc op_table.cc ops_text.cc tensors.cc totals.cc
+             DEPENDS opscope_condition opscope_report absl::str_format)

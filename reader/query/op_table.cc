@@ -1,0 +1,108 @@
+#include "reader/query/op_table.h"
+
+#include "reader/verdict/evidence.h"
+#include "runtime/format/dtypes.h"
+
+namespace opscope::reader {
+
+using condition::Field;
+
+OpTable::OpTable(const Process& process)
+    : process_(process),
+      timeline_(process),
+      rules_(RulesOf(process)),
+      execution_sites_(process.ops(format::kExecution).sites().size()),
+      trace_sites_(process.ops(format::kTraces).sites().size()) {}
+
+const SiteFacts& OpTable::FactsOf(format::File file, uint32_t site) {
+  std::optional<SiteFacts>& known =
+      (file == format::kTraces ? trace_sites_ : execution_sites_)[site];
+  if (known) return *known;
+  const Site& where = process_.ops(file).sites()[site];
+  const pb::GraphOpCreation* node =
+      file == format::kTraces ? process_.graphs().Find(where.place, where.name) : nullptr;
+  SiteFacts& facts = known.emplace(SiteFacts{node != nullptr ? node->op_type() : where.name});
+  const std::vector<frames::Frame> stack = process_.FramesOf(process_.LocationOf(file, site));
+  if (const frames::Frame* place = rules_.InnermostUsersOwn(stack)) facts.place = *place;
+  return facts;
+}
+
+std::optional<size_t> OpTable::PositionOf(uint64_t op_id) const {
+  for (size_t position = 0; position < size(); ++position) {
+    if (timeline_.EntryAt(position).id == op_id) return position;
+  }
+  return std::nullopt;
+}
+
+void OpCursor::Seek(size_t position) {
+  ref_ = table_.timeline().RefAt(position);
+  entry_ = &table_.process().ops(ref_.file).entries()[ref_.index];
+  has_totals_ = false;
+  op_.reset();
+}
+
+const Op& OpCursor::op() {
+  if (!op_) op_ = reader_.Read(ref_);
+  if (!op_) {
+    op_ = Op{.ref = ref_,
+             .id = entry_->id,
+             .site = entry_->site,
+             .wall_time = entry_->end_time,
+             .type = site().type};
+  }
+  return *op_;
+}
+
+const Totals& OpCursor::totals() {
+  if (!std::exchange(has_totals_, true) && !totals_.Scan(reader_.ReadRecord(ref_), entry_->id)) {
+    totals_.Set(op());
+  }
+  return totals_;
+}
+
+std::optional<double> OpCursor::Number(Field field) {
+  const uint16_t traits = entry_->traits;
+  const bool finite = (traits & (kJudged | kNotFinite)) == kJudged;
+  switch (field) {
+    case Field::kLine: {
+      const std::optional<frames::Frame>& place = site().place;
+      return place && place->line > 0 ? std::optional<double>(place->line) : std::nullopt;
+    }
+    case Field::kStep:
+      return totals().step;
+    case Field::kRank:
+      return table_.process().rank();
+    case Field::kNan:
+      return finite ? 0 : totals().nan;
+    case Field::kInf:
+      return finite ? 0 : totals().inf;
+    case Field::kMin:
+      return totals().min;
+    case Field::kMax:
+      return totals().max;
+    case Field::kAbsMax:
+      return totals().absmax();
+    case Field::kDuration:
+      return totals().duration;
+    case Field::kHasInfOrNan:
+      return (traits & kNotFinite) != 0;
+    case Field::kFault:
+      return (traits & kFault) != 0;
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<std::string_view> OpCursor::Text(Field field, size_t index) {
+  if (field == Field::kOp) return site().type;
+  if (field == Field::kModule) return totals().module;
+  if (field == Field::kFile) {
+    const std::optional<frames::Frame>& place = site().place;
+    if (place && !place->file.empty()) return place->file;
+  } else if (index < totals().dtypes.size()) {
+    return format::InfoOf(totals().dtypes[index]).name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace opscope::reader

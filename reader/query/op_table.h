@@ -1,0 +1,70 @@
+// One process's ops as a table, in which the fields of a row are fetched as they are asked for.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reader/query/totals.h"
+#include "reader/store/timeline.h"
+#include "runtime/condition/condition.h"
+#include "runtime/frames/rules.h"
+
+namespace opscope::reader {
+
+// What all the ops of one site share.
+struct SiteFacts {
+  std::string type;
+  std::optional<frames::Frame> place;  // The innermost frame of the user's own code.
+};
+
+// For one thread. Make a new one when the process has been updated.
+class OpTable {
+ public:
+  explicit OpTable(const Process& process);
+
+  const Process& process() const { return process_; }
+  const Timeline& timeline() const { return timeline_; }
+  const frames::Rules& rules() const { return rules_; }
+  size_t size() const { return timeline_.size(); }
+
+  const SiteFacts& FactsOf(format::File file, uint32_t site);
+  std::optional<size_t> PositionOf(uint64_t op_id) const;
+
+ private:
+  const Process& process_;
+  Timeline timeline_;
+  frames::Rules rules_;
+  std::vector<std::optional<SiteFacts>> execution_sites_;
+  std::vector<std::optional<SiteFacts>> trace_sites_;
+};
+
+// Points at a row. Holds descriptors, and is fastest going forwards.
+class OpCursor final : public condition::Subject {
+ public:
+  explicit OpCursor(OpTable& table) : table_(table), reader_(table.process()) {}
+
+  void Seek(size_t position);
+
+  OpTable& table() const { return table_; }
+  // From the cheapest to the dearest. What the last two give lasts until the next Seek().
+  const OpEntry& entry() const { return *entry_; }
+  const SiteFacts& site() { return table_.FactsOf(ref_.file, entry_->site); }
+  const Totals& totals();
+  const Op& op();  // Only what the index knows, if the record can no longer be read.
+
+  std::optional<double> Number(condition::Field field) override;
+  std::optional<std::string_view> Text(condition::Field field, size_t index) override;
+
+ private:
+  OpTable& table_;
+  OpReader reader_;
+  OpRef ref_{};
+  const OpEntry* entry_ = nullptr;
+  bool has_totals_ = false;
+  Totals totals_;
+  std::optional<Op> op_;
+};
+
+}  // namespace opscope::reader

@@ -1,0 +1,128 @@
+#include "reader/query/tensors.h"
+
+#include "absl/strings/str_cat.h"
+#include "reader/info.h"
+
+namespace opscope::reader {
+namespace {
+
+using format::kExecution;
+using format::kTraces;
+
+// For a short list of values that a huge shape would repeat.
+constexpr uint64_t kMaxPaddedBytes = uint64_t{4} << 30;
+
+absl::Status Missing(int64_t id, std::string_view why) {
+  return absl::NotFoundError(absl::StrCat("the values of tensor ", id, " ", std::string(why)));
+}
+
+// Narrow types are listed in wider ones, whose low bytes come first.
+template <typename T>
+void Append(const google::protobuf::RepeatedField<T>& values, size_t width, std::string& bytes) {
+  for (const T& value : values) {
+    bytes.append(reinterpret_cast<const char*>(&value), std::min(width, sizeof value));
+  }
+}
+
+std::string ElementsOf(const pb::TensorProto& tensor, size_t width) {
+  if (!tensor.tensor_content().empty()) return tensor.tensor_content();
+  std::string bytes = tensor.float8_val();
+  const auto append = [&](const auto&... lists) { (Append(lists, width, bytes), ...); };
+  append(tensor.float_val(), tensor.double_val(), tensor.int_val(), tensor.scomplex_val(),
+         tensor.int64_val(), tensor.bool_val(), tensor.dcomplex_val(), tensor.half_val(),
+         tensor.uint32_val(), tensor.uint64_val());
+  return bytes;
+}
+
+const pb::TensorProto* EmbeddedTensor(const pb::DebugEvent& event, size_t output) {
+  if (event.graph_execution_trace().tensor_debug_mode() == pb::FULL_TENSOR) {
+    return &event.graph_execution_trace().tensor_proto();
+  }
+  // TensorFlow leaves out resources, after which nobody can say which value is whose.
+  const pb::Execution& execution = event.execution();
+  const bool whole = execution.tensor_debug_mode() == pb::FULL_TENSOR &&
+                     execution.tensor_protos_size() == execution.output_tensor_ids_size() &&
+                     std::cmp_less(output, execution.tensor_protos_size());
+  return whole ? &execution.tensor_protos(static_cast<int>(output)) : nullptr;
+}
+
+absl::StatusOr<TensorValues> Load(const Process& process, OpReader& reader, const Op& op,
+                                  size_t output) {
+  const Value& value = op.outputs[output];
+  const int64_t id = TensorIdOf(op, output);
+  const pb::DebugEvent* event = reader.ReadEvent(op.ref);
+  const pb::TensorProto* tensor = event != nullptr ? EmbeddedTensor(*event, output) : nullptr;
+  if (!value.stored && tensor == nullptr) {
+    return Missing(id, ModeOf(process) == pb::FULL_TENSOR
+                           ? "were not recorded"
+                           : "were not recorded; record with OPSCOPE_MODE=FULL_TENSOR");
+  }
+  const size_t width = internal::ElementBytes(value.dtype);
+  uint64_t size = 0;
+  if (value.dtype == DType::kUnknown || !value.shape || !value.size ||
+      __builtin_mul_overflow(*value.size, width, &size)) {
+    return Missing(id, "are not an array of numbers");
+  }
+  TensorValues values = {value.dtype, *value.shape};
+  if (value.stored) {
+    const Content content = {process.set().folder / absl::StrCat(process.set().prefix, ".",
+                                                                 std::string(format::kValuesSuffix),
+                                                                 value.stored->segment())};
+    Cursor cursor(content);
+    if (cursor.error() == ENOENT) return Missing(id, "made room for later ones (OPSCOPE_MAX_SIZE)");
+    values.bytes = cursor.Bytes(value.stored->offset(), size);
+  } else {
+    values.bytes = ElementsOf(*tensor, width);
+    if (tensor->tensor_content().empty() && size <= kMaxPaddedBytes) {
+      const std::string last = values.bytes.size() < width
+                                   ? std::string(width, 0)
+                                   : values.bytes.substr(values.bytes.size() - width);
+      while (values.bytes.size() < size) values.bytes += last;
+    }
+  }
+  if (values.bytes.size() != size) {
+    return absl::DataLossError(absl::StrCat("the values of tensor ", id, " are damaged"));
+  }
+  return values;
+}
+
+}  // namespace
+
+int64_t TensorIdOf(const Op& op, size_t output) {
+  const int64_t id = op.outputs[output].tensor_id;
+  return id == 0 && op.ref.file == kTraces ? static_cast<int64_t>(-op.id) : id;
+}
+
+void TensorFinder::Index(const Process& process) {
+  const std::array<uint64_t, 4> sizes = {
+      process.ops(kExecution).entries().size(), process.file(kExecution).scanned_bytes(),
+      process.ops(kTraces).entries().size(), process.file(kTraces).scanned_bytes()};
+  if (std::exchange(indexed_, sizes) == sizes) return;
+  producers_.clear();
+  OpReader reader(process);
+  for (const format::File file : {kTraces, kExecution}) {
+    for (uint64_t index = 0; index < process.ops(file).entries().size(); ++index) {
+      const std::optional<Op> op = reader.Read({file, index});
+      for (size_t i = 0; op && i < op->outputs.size(); ++i) {
+        // An op that only observes a tensor repeats its id.
+        const auto [at, added] = producers_.try_emplace(TensorIdOf(*op, i), op->ref);
+        if (op->outputs[i].stored) at->second = op->ref;
+      }
+    }
+  }
+}
+
+absl::StatusOr<TensorValues> TensorFinder::Find(const Process& process, int64_t tensor_id) {
+  Index(process);
+  OpReader reader(process);
+  const auto found = producers_.find(tensor_id);
+  const std::optional<Op> op =
+      found != producers_.end() ? reader.Read(found->second) : std::nullopt;
+  for (size_t i = 0; op && i < op->outputs.size(); ++i) {
+    if (TensorIdOf(*op, i) == tensor_id) return Load(process, reader, *op, i);
+  }
+  return absl::NotFoundError(
+      absl::StrCat("no op in the recording has tensor ", tensor_id, " as an output"));
+}
+
+}  // namespace opscope::reader

@@ -1,0 +1,34 @@
+// The elements of tensors, which a recording holds under FULL_TENSOR.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "reader/store/op.h"
+
+namespace opscope::reader {
+
+struct TensorValues {
+  DType dtype = DType::kUnknown;
+  std::vector<int64_t> shape;
+  std::string bytes;  // Row-major, little-endian.
+};
+
+// TensorFlow gives the value in a graph trace no id, so there it is the op's id, negated.
+int64_t TensorIdOf(const Op& op, size_t output);
+
+// Indexes a process's tensors when first asked, and again after it has changed.
+class TensorFinder {
+ public:
+  absl::StatusOr<TensorValues> Find(const Process& process, int64_t tensor_id);
+
+ private:
+  void Index(const Process& process);
+
+  std::array<uint64_t, 4> indexed_{};  // The sizes of the two indexes and of their files.
+  absl::flat_hash_map<int64_t, OpRef> producers_;
+};
+
+}  // namespace opscope::reader
