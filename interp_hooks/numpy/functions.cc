@@ -1,4 +1,4 @@
-// Ufuncs and dispatchers each hold a pointer to the C function that calls them.
+// Ufuncs, dispatchers and built-in functions each hold a pointer to the code that calls them.
 #include <algorithm>
 #include <string>
 #include <string_view>
@@ -116,6 +116,11 @@ bool HookFunction(PyObject* function) {
   if (g_hooked.try_emplace(function, Hooked{*slot}).second) {
     Py_INCREF(function);  // Its address is the key.
     *slot = Call;
+    // The interpreter goes straight to a built-in function's C pointer, unless it has an unusual
+    // flag. This one means nothing here. The pointer itself must stay: it is the function's hash.
+    if (PyCFunction_Check(function)) {
+      reinterpret_cast<PyCFunctionObject*>(function)->m_ml->ml_flags |= METH_COEXIST;
+    }
   }
   return true;
 }

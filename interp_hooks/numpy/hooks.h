@@ -7,7 +7,7 @@
 
 namespace opscope::numpy {
 
-// functions.cc: ufuncs, and the dispatchers that stand for most other functions.
+// functions.cc: ufuncs, the dispatchers that stand for most other functions, and np.array.
 
 // Whether `left + right` can be seen by patching the ufunc `add`.
 bool OperatorsCanBeSeen(PyObject* add, PyObject* left, PyObject* right);
@@ -20,7 +20,7 @@ void HookLaterDispatchers(PyTypeObject* type);
 // Such as "add.reduce"; null if the ufunc is not hooked.
 const internal::Name* NameOfMethod(PyObject* ufunc, const char* method);
 
-// methods.cc: functions and methods written in C.
+// methods.cc: methods written in C.
 bool HookMethod(PyObject* method, Function function);
 bool HookUfuncMethod(PyObject* method, Role role);
 

@@ -1,4 +1,4 @@
-// A function written in C is called through its PyMethodDef, also by the specialising interpreter.
+// A method written in C is called through its PyMethodDef, also by the specialising interpreter.
 #include <algorithm>
 #include <array>
 
@@ -14,9 +14,9 @@ using FastKeywordMethod = PyObject* (*)(PyObject*, PyObject* const*, Py_ssize_t,
 // Of each calling convention. NumPy's versions differ in which they use.
 constexpr size_t kMostMethods = 64;
 
-// A function's `self` is its module.
+// A ufunc is no operand of its methods.
 PyObject* ValueOrNull(PyObject* self) {
-  return self != nullptr && (AsArray(self) != nullptr || IsScalar(self)) ? self : nullptr;
+  return AsArray(self) != nullptr || IsScalar(self) ? self : nullptr;
 }
 
 std::span<PyObject* const> ItemsOf(PyObject* tuple) {
@@ -63,7 +63,6 @@ bool Patch(PyMethodDef& definition, Function function) {
 }
 
 PyMethodDef* DefinitionOf(PyObject* method) {
-  if (PyCFunction_Check(method)) return reinterpret_cast<PyCFunctionObject*>(method)->m_ml;
   if (!Py_IS_TYPE(method, &PyMethodDescr_Type)) return nullptr;
   return reinterpret_cast<PyMethodDescrObject*>(method)->d_method;
 }

@@ -204,7 +204,10 @@ bool HasForeignArgument(const Arguments& arguments) {
 
 void RecordCall(Function function, const Arguments& arguments, PyObject* result,
                 uint64_t start_ticks) {
-  if (function.role == Role::kAllocates) return;
+  const bool handed_back = function.role == Role::kComputes && arguments.self == nullptr &&
+                           arguments.positional.size() == 1 && arguments.positional[0] == result &&
+                           arguments.keyword_names == nullptr;
+  if (handed_back || function.role == Role::kAllocates) return;
   const uint64_t end_ticks = start_ticks != 0 ? g_recorder->Now() : 0;
   FinishedCall(function, arguments, result).Record(start_ticks, end_ticks);
 }

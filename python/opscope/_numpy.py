@@ -52,7 +52,8 @@ def install() -> None:
 
 def _hook_all(np: Any, dispatcher: type) -> Iterator[str]:
     """Yields the name of whatever could not be hooked."""
-    for function in _instances_in_modules((np.ufunc, dispatcher)):
+    builtins = [getattr(np, name) for name in _FUNCTIONS.split()]
+    for function in (*builtins, *_instances_in_modules((np.ufunc, dispatcher))):
         if not hooks.hook_function(function):
             yield function.__name__
 
@@ -60,7 +61,7 @@ def _hook_all(np: Any, dispatcher: type) -> Iterator[str]:
         if not hooks.hook_ufunc_method(getattr(np.ufunc, name), _ROLES.get(name, hooks.COMPUTES)):
             yield f"ufunc.{name}"
 
-    owners = {np: _FUNCTIONS, np.ndarray: _ARRAY_METHODS, np.generic: _SCALAR_METHODS}
+    owners = {np.ndarray: _ARRAY_METHODS, np.generic: _SCALAR_METHODS}
     for owner, names in owners.items():
         for name in names.split():
             role = _ROLES.get(name, hooks.COMPUTES)

@@ -2,7 +2,7 @@
 
 from tests.support import run_python
 
-# Each line ends with the ops that it must give.
+# Each line ends with the ops that it must give. The loop makes the interpreter specialise calls.
 PROGRAM = """
 import numpy as np
 a = np.array([[1.0, 2.0], [3.0, 5.0]])  # array
@@ -33,8 +33,9 @@ b[0, 0] - b[0, 0]  # getitem getitem subtract
 b.fill(0)  # fill
 np.apply_along_axis(lambda row: -row, 0, a)[0]  # negative zeros_like setitem negative setitem
 str(a), float(a[0, 0]), f"{a[0, 0]:.1f}", a.tolist()  # str float format tolist
+for _ in range(99): np.array(a), a.copy()  # 99 array copy
 a.astype(">f8") + a.astype(np.longdouble)  # astype astype add
-np.char.upper(np.array(["a"]))[0], np.array([None])[0]  # ?
+np.array(["a"])[0], np.array([None])[0]  # array array
 """
 
 
@@ -54,9 +55,9 @@ def test_each_call_is_one_op_and_a_view_is_none(script, runs, stock):
     found, wanted = {}, {}
     for number, line in enumerate(program.read_text().splitlines(), 1):
         code, _, names = line.partition("  # ")
-        if names != "?":
-            wanted[code] = names.split()
-            found[code] = [op["op_type"] for op in ops.get(number, [])]
+        words = names.split()
+        wanted[code] = words[1:] * int(words[0]) if names[:1].isdigit() else words
+        found[code] = [op["op_type"] for op in ops.get(number, [])]
     assert found == wanted
 
 

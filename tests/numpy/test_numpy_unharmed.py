@@ -78,6 +78,7 @@ def test_functions_and_references_are_the_same_objects(same_output):
         import numpy as np
         for function in np.add, np.dot, np.roll, np.array, np.ndarray.astype, np.linalg.solve:
             print(type(function), pickle.loads(pickle.dumps(function)) is function)
+        print(np.array in np.testing.overrides.get_overridable_numpy_array_functions())
         a = np.ones(4)
         for _ in range(100):
             a + a, np.stack([a] * 30), a.sum(), a[[0]], str(a), np.clip(a, 0, 1, a)
