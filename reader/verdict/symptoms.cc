@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kShortestTail = 8;  // Ops.
 constexpr size_t kTailDivisor = 20;  // The last 5% of the run.
+constexpr size_t kResultsTried = 64;
 constexpr size_t kLooseEndsTried = 64;
 constexpr size_t kReadersSought = 1024;  // Ops after a loose end.
 constexpr size_t kScalerFindsSought = 4096;
@@ -137,6 +138,23 @@ std::optional<SymptomKind> Judge(const Mark& mark, Fate fate, const Ending& endi
   return std::nullopt;
 }
 
+// Saving or printing hands over many results in a row from one site, and none replaces another.
+// They all count as made at the `last` one's position.
+std::vector<Mark> OutputsOfVisit(Trail& trail, size_t last) {
+  const Timeline& timeline = trail.timeline();
+  std::vector<Mark> marks = trail.NotFiniteOutputs(last);
+  for (size_t position = last; position-- > 0 &&
+                               timeline.SiteAt(position) == timeline.SiteAt(last) &&
+                               marks.size() < kResultsTried;) {
+    for (Mark& mark : trail.NotFiniteOutputs(position)) {
+      if (mark.value().sink != pb::SINK_RESULT) return marks;
+      mark.position = last;
+      marks.push_back(std::move(mark));
+    }
+  }
+  return marks;
+}
+
 // A loss scaler provokes overflows on purpose, and skips the step where it finds one.
 void DropWhatAScalerFound(Trail& trail, std::vector<Mark>& marks) {
   const Timeline& timeline = trail.timeline();
@@ -193,7 +211,7 @@ std::vector<Symptom> LastResults(Trail& trail) {
   const Ending ending(trail);
   std::vector<Mark> marks;
   for (const size_t position : ending.LastOfEachSite()) {
-    for (Mark& mark : trail.NotFiniteOutputs(position)) {
+    for (Mark& mark : OutputsOfVisit(trail, position)) {
       // Whatever would not count even unread needs no search for its readers.
       if (mark.lineage().birth() != pb::BIRTH_LITERAL && Judge(mark, Fate::kUnread, ending)) {
         marks.push_back(std::move(mark));

@@ -1,5 +1,7 @@
 #include "tests/reader/fake_process.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -12,7 +14,9 @@ namespace opscope::reader {
 namespace fs = std::filesystem;
 
 ScratchFolder::ScratchFolder() {
-  std::string name = fs::temp_directory_path() / "opscope-test-XXXXXX";
+  // The tests make thousands of files, which takes long on a busy disk.
+  const fs::path parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : fs::temp_directory_path();
+  std::string name = parent / "opscope-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) std::abort();
   path_ = name;
 }

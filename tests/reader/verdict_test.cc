@@ -150,6 +150,12 @@ TEST_F(VerdictTest, ARunMayEndOnAStepThatTheLossScalerSkips) {
   EXPECT_EQ(Judge().outcome, Outcome::kFault);
 }
 
+TEST_F(VerdictTest, ResultsSavedInARowDoNotReplaceEachOther) {
+  run_.Add({.line = 2, .nan = 1, .from = run_.Add({.line = 1, .nan = 1}), .sink = pb::SINK_RESULT});
+  for (int i = 0; i < 20; ++i) run_.Add({.line = 2, .sink = pb::SINK_RESULT});
+  EXPECT_EQ(LinesOf(TheFault().way), (Lines{1, 2}));
+}
+
 TEST_F(VerdictTest, AMaskIsShownAsTheCause) {
   const uint64_t mask = run_.Add({.line = 1, .inf = 4, .birth = pb::BIRTH_LITERAL});
   run_.Add({.line = 2, .nan = 4, .cause = mask});
