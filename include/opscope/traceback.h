@@ -23,8 +23,7 @@ struct DebugOptions {
   bool interpreter_traceback = false;  // Show internal frames too, as OPSCOPE_TRACEBACK=full does.
 };
 
-// For all threads, in the place of OPSCOPE_TRACEBACK. From now on, throws are remembered for
-// TracebackOf() even if no variable is set.
+// For all threads, in the place of OPSCOPE_TRACEBACK.
 OPSCOPE_EXPORT void SetDebugOptions(const DebugOptions& options) noexcept;
 
 // For this thread until the end of the scope, in the place of SetDebugOptions().
@@ -83,7 +82,8 @@ OPSCOPE_EXPORT std::ostream& operator<<(std::ostream& out, const Traceback& trac
 OPSCOPE_EXPORT Traceback CurrentTraceback() noexcept;
 
 // The stack from which `exception` was first thrown. Empty if it was made without a throw, or
-// before OPSCOPE_TRACEBACK, a recording or SetDebugOptions() turned tracebacks on.
+// before throws were watched: from the start with OPSCOPE_TRACEBACK or OPSCOPE_DIR, and otherwise
+// from Start() or the first setting of an option or a rule above.
 OPSCOPE_EXPORT Traceback TracebackOf(const std::exception_ptr& exception) noexcept;
 
 }  // namespace opscope

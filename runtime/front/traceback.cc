@@ -16,6 +16,13 @@ internal::Tracebacks* LoadTracebacks() {
   return engine != nullptr ? engine->tracebacks : nullptr;
 }
 
+// Whoever sets rules or options wants tracebacks, with or without a variable.
+internal::Tracebacks* WatchingTracebacks() {
+  internal::Tracebacks* tracebacks = LoadTracebacks();
+  if (tracebacks != nullptr) tracebacks->WatchThrows();
+  return tracebacks;
+}
+
 }  // namespace
 
 namespace internal {
@@ -42,14 +49,13 @@ Traceback MakeTraceback(std::vector<frames::Error> chain) {
 }  // namespace internal
 
 void SetDebugOptions(const DebugOptions& options) noexcept {
-  if (internal::Tracebacks* tracebacks = LoadTracebacks()) {
+  if (internal::Tracebacks* tracebacks = WatchingTracebacks()) {
     tracebacks->SetProcessOption(options.interpreter_traceback);
-    tracebacks->WatchThrows();
   }
 }
 
 ScopedDebugOptions::ScopedDebugOptions(const DebugOptions& options) noexcept {
-  if (internal::Tracebacks* tracebacks = LoadTracebacks()) {
+  if (internal::Tracebacks* tracebacks = WatchingTracebacks()) {
     outer_ = tracebacks->SetThreadOption(options.interpreter_traceback);
   }
 }
@@ -59,11 +65,11 @@ ScopedDebugOptions::~ScopedDebugOptions() {
 }
 
 void HideFrames(std::string_view pattern) noexcept {
-  if (internal::Tracebacks* tracebacks = LoadTracebacks()) tracebacks->AddRule(pattern, false);
+  if (internal::Tracebacks* tracebacks = WatchingTracebacks()) tracebacks->AddRule(pattern, false);
 }
 
 void KeepFrames(std::string_view pattern) noexcept {
-  if (internal::Tracebacks* tracebacks = LoadTracebacks()) tracebacks->AddRule(pattern, true);
+  if (internal::Tracebacks* tracebacks = WatchingTracebacks()) tracebacks->AddRule(pattern, true);
 }
 
 std::string Traceback::ToString() const {

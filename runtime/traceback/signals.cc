@@ -115,14 +115,14 @@ void Die(const Crash& crash) {
 }
 
 // The handler may never return: it may jump out and carry on, or exit.
-__attribute__((noipa)) void CallHostHandler(const Action& host, Crash crash_argument) {
-  const Crash crash = crash_argument;
+void CallHostHandler(const Action& host, int signal, siginfo_t* info, ucontext_t* context) {
+  const Crash crash = {signal, info, context};  // In this frame, for BeingHandled() to find.
   void* outer = pthread_getspecific(g_handling);
   pthread_setspecific(g_handling, &crash);
   if ((host.sa_flags & SA_SIGINFO) != 0) {
-    host.sa_sigaction(crash.signal, crash.info, crash.context);
+    host.sa_sigaction(signal, info, context);
   } else {
-    host.sa_handler(crash.signal);
+    host.sa_handler(signal);
   }
   pthread_setspecific(g_handling, outer);
 }
@@ -147,7 +147,8 @@ void OnSignal(int signal, siginfo_t* info, void* context) {
     return;
   }
   if ((host.sa_flags & SA_RESETHAND) != 0) StandInFor(signal, Action{});
-  CallHostHandler(host, crash);
+  const volatile auto call = CallHostHandler;  // Neither inlined nor cloned.
+  call(host, signal, info, crash.context);
 
   const int saved_errno = errno;
   // A handler that gives up restores the default and lets the signal come again.

@@ -11,10 +11,10 @@ from tests.traceback.printed import both_modes, notes, tracebacks
 
 @pytest.fixture
 def lua(tmp_path):
-    def lua(text, *arguments, mode="filtered", **keywords):
+    def lua(text, *arguments, mode="filtered", host="lua_host", **keywords):
         (tmp_path / "script.lua").write_text(textwrap.dedent(text).lstrip("\n"))
         result = run_host(
-            "lua_host", "script.lua", *arguments, cwd=tmp_path, OPSCOPE_TRACEBACK=mode, **keywords
+            host, "script.lua", *arguments, cwd=tmp_path, OPSCOPE_TRACEBACK=mode, **keywords
         )
         output = result.stdout + result.stderr
         assert "is not known" not in output
@@ -118,6 +118,18 @@ def test_case_20_coroutine_resumed_inside_pcall(lua, mode, resume):
 def test_a_function_that_the_host_calls_has_its_global_name(lua):
     text = lua("function update() here() end\ncallback(update)\ncallback(function() here() end)")
     assert [t[-2].function for t in tracebacks(text)] == ["update", "function of line 3"]
+
+
+def test_lua_inside_the_program_is_hidden_function_by_function(lua):
+    text = lua(
+        """
+        local function fails() error("boom") end
+        callback(function() fails() end)
+        """,
+        host="static_lua_host",
+    )
+    names = [frame.function for frame in tracebacks(text)[0]]
+    assert names == ["main", "main chunk", "Callback", "function of line 2", "fails"]
 
 
 def test_coroutines_inside_coroutines(lua):

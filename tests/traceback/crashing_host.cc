@@ -2,6 +2,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -103,6 +105,16 @@ void ClosedStandardError() {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0 || dup2(ends[1], STDERR_FILENO) < 0) _exit(99);
   close(ends[0]);
+  Null();
+}
+
+// Leaves room for the addresses, but not for looking them up.
+void OutOfMemory() {
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlim_t bytes = pages * sysconf(_SC_PAGESIZE) + (1 << 20);
+  const rlimit limit = {bytes, bytes};
+  setrlimit(RLIMIT_AS, &limit);
   Null();
 }
 
@@ -207,6 +219,7 @@ int main(int argc, char** argv) {
                                                    CASE(HandlerRepairs),
                                                    CASE(HandlerJumps),
                                                    CASE(Ignored),
+                                                   CASE(OutOfMemory),
                                                    CASE(InChild),
                                                    CASE(AfterOps)};
   if (argc < 2) return 2;

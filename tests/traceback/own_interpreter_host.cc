@@ -37,6 +37,10 @@ int main(int argc, char** argv) {
   if (g_case == "heap") {
     const auto frame = std::make_unique<opscope::InterpreterFrame>("loose", g_script, 1);
     Builtin();
+  } else if (g_case == "broken") {
+    const opscope::InterpreterFrame frame({reinterpret_cast<char*>(g_nowhere + 1), 8}, g_script);
+    g_case = "crash";
+    Builtin();
   } else if (g_case == "reuse") {
     for (const char* name : {"first", "other"}) Loop(name, 1, Builtin);
   } else {

@@ -110,6 +110,13 @@ def test_a_host_that_carries_on_gets_no_report(crash, case):
     assert (result.stdout, result.stderr) == ("carried on\n", "")
 
 
+def test_case_27_raw_frames_remain_when_nothing_else_works(crash):
+    lines = crash("OutOfMemory").stderr.splitlines()
+    places = [line.split()[-1].split("+") for line in lines if "/crashing_" in line][-3:]
+    found = run("addr2line", "-Cfe", places[0][0], *(offset for _, offset in places)).stdout
+    assert found.splitlines()[::2] == ["main", "OutOfMemory()", "Null()"]
+
+
 def test_a_forked_child_reports_for_itself(crash):
     result = crash("InChild", status=0)
     assert result.stdout == "child died\n"

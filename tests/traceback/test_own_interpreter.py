@@ -33,6 +33,11 @@ def test_a_record_off_the_stack_is_not_placed_by_guess(interpret):
     assert "is not known" in text
 
 
+def test_a_crash_with_broken_records_shows_the_native_frames(interpret):
+    text = interpret("broken", status=-SIGSEGV, OPSCOPE_TRACEBACK="filtered").stderr
+    assert [functions(frames) for frames in tracebacks(text)] == [["main", "Builtin"]]
+
+
 def test_reused_memory_does_not_confuse_functions(interpret):
     assert [functions(t)[1] for t in tracebacks(interpret("reuse").stdout)] == ["first", "other"]
 

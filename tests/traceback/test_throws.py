@@ -155,8 +155,9 @@ def test_many_live_exceptions_keep_their_stacks_and_destructors():
 
 def test_without_a_variable():
     assert caught("Here", mode=None).endswith(f"\nHere:{marked_line(SOURCE, '// here')}\n")
-    assert tracebacks(caught("User", mode=None)) == []
-    assert names(caught("FromCode", mode=None)) == ["FromCode", *user_frames("filtered")]
+    assert tracebacks(caught("User", mode=None, NO_RULES=1)) == []
+    assert names(caught("User", mode=None)) == user_frames("filtered")
+    assert names(caught("FromCode", mode=None, NO_RULES=1)) == ["FromCode", *user_frames("full")]
     assert "opscope" not in uncaught("User", mode=None).stderr
 
 

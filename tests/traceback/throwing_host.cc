@@ -239,7 +239,7 @@ int main(int argc, char** argv) {
       CASE(ChainingHandler)};
   if (argc < 2) return 2;
   g_arguments = argv;
-  opscope::HideFrames("fw");
+  if (std::getenv("NO_RULES") == nullptr) opscope::HideFrames("fw");
   void (*chosen)() = cases.find(argv[1])->second;
   if (std::getenv("UNCAUGHT") != nullptr) {
     chosen();
