@@ -2,3 +2,4 @@ channels: [conda-forge]
 dependencies:
   - python=3.10
   - pip
+  - exceptiongroup

@@ -1,0 +1,3 @@
+if(TARGET Python::Python)
+  include(${CMAKE_CURRENT_LIST_DIR}/hosts.cmake)
+endif()

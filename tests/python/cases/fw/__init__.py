@@ -1,0 +1,1 @@
+"""A framework that runs the user's functions through layers of its own."""

@@ -1,0 +1,2 @@
+def helper(function):
+    return function()
