@@ -24,6 +24,7 @@ def commit(
     op_type: str,
     inputs: list[_Operand],
     outputs: list[_Operand],
+    literals: list[float],
     flags: int,
     node: int,
     start_ticks: int,

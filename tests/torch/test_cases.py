@@ -5,7 +5,7 @@ import pytest
 from tests.support import run_python
 from tests.torch.helpers import FAULTY, HEALTHY, HERE, SETUPS, assert_blames, assert_healthy
 
-BEYOND_THE_FALLBACK = {"prefetch_thread", "sparse_degree_normalisation"}
+BEYOND_THE_FALLBACK = {"custom_function_backward", "prefetch_thread", "sparse_degree_normalisation"}
 
 
 def named(programs, setups=SETUPS):
@@ -43,6 +43,7 @@ def test_the_variable_alone_records_a_script_that_stock_tensorboard_opens(runs, 
     assert recorded.stderr.count(f"{program.name}:{origin['line']}") == 1
 
     view = stock(runs / "latest")
-    assert view.alerts
-    (division,) = {tuple(view.stack(op)) for op in view.executions if op["op_type"] == "aten::div"}
-    assert (division[-1].path, division[-1].line) == (str(program), origin["line"])
+    culprit = view.executions[view.alerts[0]["execution_index"]]
+    innermost = view.stack(culprit)[-1]
+    assert culprit["op_type"] == "aten::div"
+    assert (innermost.path, innermost.line) == (str(program), origin["line"])

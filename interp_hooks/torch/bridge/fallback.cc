@@ -66,13 +66,23 @@ PyObject* Commit(PyObject* arguments) {
   const char* type = nullptr;
   Operands inputs;
   Operands outputs;
+  PyObject* literals = nullptr;
   internal::OpCall call;
   long long node = -1;
   unsigned long long start_ticks = 0;
-  if (PyArg_ParseTuple(arguments, "sO&O&ILK", &type, ToOperands, &inputs, ToOperands, &outputs,
-                       &call.flags, &node, &start_ticks) == 0) {
+  if (PyArg_ParseTuple(arguments, "sO&O&O!ILK", &type, ToOperands, &inputs, ToOperands, &outputs,
+                       &PyList_Type, &literals, &call.flags, &node, &start_ticks) == 0) {
     return nullptr;
   }
+  std::deque<double> scalars;
+  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(literals); ++i) {
+    const double& scalar = scalars.emplace_back(PyFloat_AsDouble(PyList_GET_ITEM(literals, i)));
+    internal::View& view = inputs.views.emplace_back();
+    internal::AssignView(view, &scalar, DType::kFloat64, 0, nullptr, nullptr, 0);
+    inputs.all.push_back({.view = &view, .by_value = true});
+    call.flags |= internal::kOpLiteral;
+  }
+  if (PyErr_Occurred() != nullptr) return nullptr;
   if (node >= 0) {
     call.flags |= internal::kOpBackward;
     g_steps.BackwardRan();
@@ -119,6 +129,8 @@ const char* NameOf(Role role) {
   switch (role) {
     case Role::kMetadata: return "metadata";
     case Role::kAllocate: return "allocate";
+    case Role::kRandomFill: return "random_fill";
+    case Role::kMultiply: return "multiply";
     case Role::kImport: return "import";
     case Role::kExport: return "export";
     case Role::kSeed: return "seed";

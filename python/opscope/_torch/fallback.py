@@ -105,7 +105,22 @@ def _operand(tensor: torch.Tensor, sink: int = 0) -> _Operand:
 
 def _backward_node() -> int:
     node = torch._C._current_autograd_node()
-    return -1 if node is None else min(node._sequence_nr(), _UNNUMBERED_NODE)
+    # Checkpointing reruns a forward pass inside the backward one.
+    if node is None or (torch.is_grad_enabled() and node.name() == "CheckpointFunctionBackward"):
+        return -1
+    return int(min(node._sequence_nr(), _UNNUMBERED_NODE))
+
+
+def _storage_of(value: Any) -> int | None:
+    return value.untyped_storage()._cdata if _is_readable(value) else None
+
+
+def _scales_loss(values: dict[str, Any], result: Any) -> bool:
+    """GradScaler overflows a float16 loss on purpose, and then skips the step."""
+    scale: Any = values.get("other")
+    if not (_is_readable(scale) and _is_readable(result)) or scale.requires_grad:
+        return False
+    return (result.dtype, scale.dtype, scale.dim()) == (torch.float16, torch.float32, 0)
 
 
 class _Mode(TorchDispatchMode):
@@ -117,6 +132,9 @@ class _Mode(TorchDispatchMode):
         self._next_node = 0
         self._thread: int | None = None  # The one on which it is active.
         self._failed = False
+        # Storages, as the op before has left them.
+        self._being_initialised: int | None = None
+        self._scaled_loss: int | None = None
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -142,7 +160,7 @@ class _Mode(TorchDispatchMode):
     def observe(self, op_type: str, tensor: torch.Tensor, sink: int, label: str | None) -> None:
         if _is_readable(tensor):
             inputs, outputs = [_operand(tensor)], [_operand(tensor, sink)]
-            _torch_bridge.commit(op_type, inputs, outputs, _IDENTITY, -1, 0)
+            _torch_bridge.commit(op_type, inputs, outputs, [], _IDENTITY, -1, 0)
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
@@ -169,17 +187,26 @@ class _Mode(TorchDispatchMode):
             self._next_node = end
 
         first: Any = next(iter(values.values()), None)
+        if op.role == "random_fill":
+            self._being_initialised = _storage_of(first)
+        elif self._being_initialised and self._being_initialised != _storage_of(first):
+            self._being_initialised = None
+        scaled_loss = self._scaled_loss
+        scales_loss = op.role == "multiply" and _scales_loss(values, result)
+        self._scaled_loss = _storage_of(result) if scales_loss else None
+
         if op.role in ("allocate", "import") and _is_readable(result):
             self._record_new_memory(op, result)
         elif op.role == "export" and node < 0 and _is_readable(first):
             if first.is_floating_point() and not self._sink_of(first):
                 self.observe(op.name, first, state.RESULT, None)
         elif op.role == "seed" and node < 0 and _is_readable(first):
-            if first.requires_grad and first.numel() == 1 and "memory_format" in values:
+            is_loss = first.requires_grad and first.numel() == 1 and "memory_format" in values
+            if is_loss and _storage_of(first) != scaled_loss:
                 self.observe("backward", first, state.LOSS, None)
         elif op.role == "update_scale":
             _torch_bridge.end_step()
-        elif op.role == "compute":
+        elif op.role in ("compute", "multiply", "random_fill"):
             arguments = list(_flatten(values))
             results = list(_flatten({"": result}))
             training = values.get("training", values.get("use_input_stats", True))
@@ -198,9 +225,9 @@ class _Mode(TorchDispatchMode):
             return
         operands = [_operand(tensor)]
         if op.role == "allocate" or tensor.numel() == 1:
-            _torch_bridge.commit(op.name, [], operands, _LITERAL, -1, 0)
+            _torch_bridge.commit(op.name, [], operands, [], _LITERAL, -1, 0)
         else:
-            _torch_bridge.commit(op.name, operands, operands, _IDENTITY, -1, 0)
+            _torch_bridge.commit(op.name, operands, operands, [], _IDENTITY, -1, 0)
 
     def _record_compute(
         self,
@@ -225,11 +252,12 @@ class _Mode(TorchDispatchMode):
                 outputs.append(_operand(tensor, self._sink_of(tensor)))
         if outputs:
             inputs = [_operand(tensor) for name, _, tensor in tensors if name not in op.unread]
-            literal = any(type(v) is float and not math.isfinite(v) for _, _, v in arguments)
-            flags = op.flags | (_LITERAL if literal else 0)
-            _torch_bridge.commit(op.name, inputs, outputs, flags, node, start)
+            literals = [v for _, _, v in arguments if type(v) is float and not math.isfinite(v)]
+            _torch_bridge.commit(op.name, inputs, outputs, literals, op.flags, node, start)
 
     def _sink_of(self, tensor: torch.Tensor) -> int:
+        if _storage_of(tensor) == self._being_initialised:
+            return 0
         if tensor.requires_grad and tensor.is_leaf and tensor.grad is not None:
             return state.PARAMETER
         return self._sinks.get(tensor.untyped_storage(), 0)
