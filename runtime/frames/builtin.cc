@@ -100,7 +100,10 @@ bool IsInstalledPath(std::string_view path) {
          HasAnyComponents(path, {"site-packages", "dist-packages", "include/c++", "lib/gcc",
                                  "lib/clang", "Eigen/src", "_deps", "vcpkg_installed", ".conan",
                                  ".conan2", "opt/spack", ".luarocks"}) ||
-         path.find("/lib/python3.") != std::string_view::npos || path.starts_with("<frozen ");
+         path.find("/lib/python3.") != std::string_view::npos ||
+         // What torch.compile generates is no more the user's than PyTorch is.
+         path.find("/torchinductor_") != std::string_view::npos ||
+         StartsWithAny(path, {"<frozen ", "<eval_with_key>"});
 }
 
 }  // namespace

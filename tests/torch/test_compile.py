@@ -4,13 +4,18 @@ from tests.support import report
 from tests.torch.helpers import assert_blames, assert_healthy
 
 TRAINING = """
+    # Spares Inductor most of its start-up, which is to probe the compiler.
+    import torch._inductor.config as config
+    config.cpp.vec_isa_ok = False
+    config.compile_threads = 1
+
     class Model(nn.Module):
         def __init__(self):
             super().__init__()
             self.layer = nn.Linear(4, 4)
             self.register_buffer("seen", torch.zeros(()))
 
-        def forward(self, x):
+        def forward(self, x):  # origin
             self.seen = self.seen + 1
             return (self.layer(x).tanh() + x).log().mean()
 
@@ -19,7 +24,7 @@ TRAINING = """
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     for step in range(5):
         x = torch.rand(3, 4) + (-5 if step == {bad_step} else 2)
-        loss = compiled(x)  # origin
+        loss = compiled(x)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -44,7 +49,7 @@ def test_compiled_training_is_unchanged(record, forked, runs, setup, backend):
 
 
 @pytest.mark.parametrize("setup", ["adapter", "device_path"])
-def test_a_fault_in_a_fused_kernel_is_blamed_on_the_call(record, runs, setup):
+def test_a_fault_in_a_fused_kernel_is_blamed_on_its_function(record, runs, setup):
     program, _ = record(TRAINING.format(backend="inductor", bad_step=3), setup)
     origin = assert_blames(runs, program)
     assert (origin["op"], origin["step"]) == ("inductor::graph", 3)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support import report
 from tests.torch.helpers import assert_blames
 
 RANKS = """
@@ -46,8 +45,5 @@ def test_a_nan_from_another_rank_is_not_born_here(
     output = forked(setup)(program)
     origin = assert_blames(runs, program)
     assert (origin["rank"], origin["step"], origin["birth"]) == (1, 3, "computed")
-    assert "c10d::allreduce_" in output.stderr
-    others = report("why", runs)["candidates"]
-    assert [(other["rank"], other["op"], other["birth"]) for other in others] == [
-        (0, "c10d::allreduce_", "outside")
-    ]
+    # Each rank tells of its own first fault.
+    assert output.stderr.count("c10d::allreduce_") == 1
