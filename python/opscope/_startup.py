@@ -63,17 +63,17 @@ def _hook_multiprocessing() -> None:
     hooked_in = os.getpid()
 
     def _bootstrap(process: Any, *arguments: Any, **keywords: Any) -> Any:
-        run = process.run
-
         def run_and_report() -> None:
+            del process.run  # The object may be pickled for a child of its own.
             try:
-                run()
+                process.run()
             except Exception as error:
                 # multiprocessing catches and prints it, so no hook would see it.
                 _native.record_exception(error)
                 raise
 
-        process.run = _native.Boundary(run_and_report, None)
+        if "run" not in vars(process):
+            process.run = _native.Boundary(run_and_report, None)
         try:
             return bootstrap(process, *arguments, **keywords)
         finally:

@@ -89,7 +89,8 @@ def test_torch_tensors(script, runs):
         import torch, opscope
         for dtype in (torch.float32, torch.bfloat16, torch.float16, torch.complex64):
             tensor = torch.tensor([[1, float("nan")], [2, 3]], dtype=dtype, requires_grad=True)
-            assert opscope.check("column", tensor[:, 0].conj()) and not opscope.check("row", tensor[0])
+            assert opscope.check("column", tensor[:, 0].conj())
+            assert not opscope.check("row", tensor[0])
         assert not opscope.check("sparse", torch.tensor([0, float("inf")]).to_sparse())
         assert opscope.check("empty", torch.empty(0)) and opscope.check("ints", torch.arange(3))
     """)

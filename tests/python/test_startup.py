@@ -61,7 +61,7 @@ def test_broken_package_warns_and_the_program_runs(script, runs, tmp_path):
 )
 def test_adapter_is_installed_once_its_library_is_there(runs, source):
     start = ADAPTER.format("pass") + f"recording = opscope.recording({str(runs)!r})\n"
-    end = "\nassert 'opscope' not in repr((numpy.__loader__.__class__, numpy.__spec__.loader.__class__))"
+    end = "\nassert 'opscope' not in repr((type(numpy.__loader__), type(numpy.__spec__.loader)))"
     assert run_python("-c", start + source + end).stdout == "installed True\n"
 
 
