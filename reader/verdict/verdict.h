@@ -79,7 +79,7 @@ enum class Outcome : uint8_t { kHealthy, kFault, kUnknown };
 
 struct Verdict {
   Outcome outcome = Outcome::kUnknown;
-  std::optional<Fault> fault;            // For kFault: this, `failure` or both.
+  std::optional<Fault> fault;  // For kFault: this, `failure` or both.
   std::optional<Failure> failure;
   std::vector<HarmlessBirth> harmless;   // For kHealthy, in order of first sight.
   std::string why_unknown;               // For kUnknown.
