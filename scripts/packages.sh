@@ -7,7 +7,7 @@ build_packages=(
   libunwind-dev nlohmann-json3-dev protobuf-compiler python3-dev
 )
 test_packages=(
-  binutils ca-certificates git make python3-venv
+  binutils ca-certificates clang git make python3-venv
   libbenchmark-dev libdlpack-dev libgmock-dev libgtest-dev liblua5.4-dev
 )
 lint_packages=(clang-format clang-tidy shellcheck)

@@ -183,9 +183,9 @@ const DebugInfo::Range* DebugInfo::Find(const Ranges& ranges, uint64_t address) 
   const auto after = std::ranges::upper_bound(ranges, address, {}, &Range::begin);
   if (after == ranges.begin()) return nullptr;
   // Every unit that has a copy of an inline function may claim it. The linker kept the first.
-  const auto same = std::ranges::equal_range(ranges, std::prev(after)->begin, {}, &Range::begin);
-  const auto found = std::ranges::find_if(same, [&](const Range& r) { return address < r.end; });
-  return found != same.end() ? &*found : nullptr;
+  const auto first = std::ranges::lower_bound(ranges, std::prev(after)->begin, {}, &Range::begin);
+  const auto found = std::find_if(first, after, [&](const Range& r) { return address < r.end; });
+  return found != after ? &*found : nullptr;
 }
 
 const DebugInfo::Ranges& DebugInfo::FunctionsOf(Dwarf_Die unit) {

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace opscope::symbols {
@@ -135,8 +136,9 @@ const char* ElfFile::SymbolAt(uint64_t address) {
   if (after == symbols_.begin()) return nullptr;
   const char* best = nullptr;
   // Of aliases, the shortest is as a rule the public name: `malloc`, not `__GI___libc_malloc`.
-  for (const Symbol& alias :
-       std::ranges::equal_range(symbols_, std::prev(after)->address, {}, &Symbol::address)) {
+  const auto first =
+      std::ranges::lower_bound(symbols_, std::prev(after)->address, {}, &Symbol::address);
+  for (const Symbol& alias : std::span(first, after)) {
     const char* name = elf_strptr(elf_, names_section_, alias.name);
     if (name == nullptr || address - alias.address >= alias.size) continue;
     if (best == nullptr || std::string_view(name).size() < std::string_view(best).size()) {
