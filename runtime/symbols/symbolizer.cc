@@ -18,16 +18,30 @@ namespace {
 using frames::Frame;
 using frames::LoadedObject;
 
+bool IsOwnExtension(std::string_view path) {
+  const std::string_view name = frames::BaseName(path);
+  path.remove_suffix(name.size());
+  return path.ends_with("/opscope/") && name.starts_with('_');
+}
+
 bool IsOwnLibrary(std::string_view path) {
   const std::string_view name = frames::BaseName(path);
   if (name.find(".so") == std::string_view::npos) return false;
-  path.remove_suffix(name.size());
-  const bool python_extension = path.ends_with("/opscope/") && name.starts_with('_');
-  return python_extension || std::ranges::any_of(
-                                 std::initializer_list<std::string_view>{
-                                     "libopscope.", "libopscope_engine.", "libopscope_lua.",
-                                     "libopscope_python", "opscope_torch", "libopscope_torch"},
-                                 [&](std::string_view prefix) { return name.starts_with(prefix); });
+  return IsOwnExtension(path) ||
+         std::ranges::any_of(
+             std::initializer_list<std::string_view>{"libopscope.", "libopscope_engine.",
+                                                     "libopscope_lua.", "libopscope_python",
+                                                     "opscope_torch", "libopscope_torch"},
+             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// The interpreter's way from a line of Python into opscope is no more the user's than opscope is.
+void DropCallFromPython(std::vector<Frame>& stack) {
+  const auto caller = std::find_if_not(stack.rbegin(), stack.rend(), [](const Frame& frame) {
+    return frame.language.empty() && frames::IsPlumbing(frame);
+  });
+  if (caller != stack.rend() && caller->language == "python")
+    stack.erase(caller.base(), stack.end());
 }
 
 // From our headers, and so compiled into the host.
@@ -141,6 +155,8 @@ std::vector<Frame> Symbolizer::Resolve(std::span<const frames::RawFrame> stack) 
     } else if (!IsOwnLibrary(object->path)) {
       const std::vector<Frame>& found = objects_->FramesAt(*object, offset);
       resolved.insert(resolved.end(), found.begin(), found.end());
+    } else if (IsOwnExtension(object->path)) {
+      DropCallFromPython(resolved);
     }
   }
   return resolved;

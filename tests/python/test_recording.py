@@ -39,6 +39,7 @@ def test_names_the_line_of_a_fault(cpython, script, runs):
     origin = report("why", runs)["origin"]
     assert (origin["op"], origin["file"]) == ("Flux", str(program))
     assert (origin["line"], origin["region"]) == (marked_line(program, "# origin"), "step")
+    assert origin["stack"][-1]["function"] == "<module>"
     info = report("info", runs)
     assert (info["state"], info["ops_recorded"]) == ("finished", 4)
 
