@@ -127,6 +127,13 @@ bool IsCirculatingNaN(const Mark& mark) {
          mark.value().nan > 0;
 }
 
+// A NaN that marks missing data is harmless until it leaves nothing else, as through a plain mean.
+bool SwampsLastResult(const Mark& mark, const Ending& ending) {
+  const Value& value = mark.value();
+  return ending.IsLast(mark.position) && value.sink == pb::SINK_RESULT && value.size == value.nan &&
+         !mark.is_birth() && mark.lineage().previous() != mark.lineage().origin();
+}
+
 std::optional<SymptomKind> Judge(const Mark& mark, Fate fate, const Ending& ending) {
   const bool in_tail = ending.InTail(mark);
   const bool unread = fate == Fate::kUnread;
@@ -213,7 +220,8 @@ std::vector<Symptom> LastResults(Trail& trail) {
   for (const size_t position : ending.LastOfEachSite()) {
     for (Mark& mark : OutputsOfVisit(trail, position)) {
       // Whatever would not count even unread needs no search for its readers.
-      if (mark.lineage().birth() != pb::BIRTH_LITERAL && Judge(mark, Fate::kUnread, ending)) {
+      if ((mark.lineage().birth() != pb::BIRTH_LITERAL || SwampsLastResult(mark, ending)) &&
+          Judge(mark, Fate::kUnread, ending)) {
         marks.push_back(std::move(mark));
       }
     }
