@@ -46,6 +46,8 @@ Recovery RecoverRun(const std::filesystem::path& run) {
   for (const reader::FileSet& set : reader::FileSetsOf(run)) {
     const writer::JournalState state = writer::StateOfJournal(set.folder);
     if (state == writer::JournalState::kLive) ++done.running;
+    if (state == writer::JournalState::kAbsent)
+      writer::Recover(set.folder).IgnoreError();  // Tidies.
     if (state != writer::JournalState::kAbandoned) continue;
     if (const absl::StatusOr<uint64_t> ops = writer::Recover(set.folder); ops.ok()) {
       ++done.processes;

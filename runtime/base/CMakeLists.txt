@@ -1,1 +1,1 @@
-opscope_part(base SOURCES clock.cc file.cc sync.cc DEPENDS absl::statusor Threads::Threads)
+opscope_part(base SOURCES clock.cc file.cc sync.cc threads.cc DEPENDS absl::statusor Threads::Threads)

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "runtime/base/threads.h"
 
 namespace opscope::base {
 namespace {
@@ -99,10 +100,15 @@ absl::Status File::Attach(int flags) {
   // Without O_NONBLOCK, a FIFO in a file's place would hang us.
   const int fd = open(path_.c_str(), access_ | flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
   if (fd < 0) return FileError(errno, (flags & O_CREAT) != 0 ? "create" : "open", path_);
+  NoteProgress();
   struct stat status {};
   if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(fd);
     return absl::FailedPreconditionError(absl::StrCat(path_.string(), " is not a regular file"));
+  }
+  if (inode_ != 0 && (status.st_dev != device_ || status.st_ino != inode_)) {
+    close(fd);
+    return absl::NotFoundError(absl::StrCat(path_.string(), " was replaced"));
   }
   fd_ = MoveOutOfTheWay(fd);
   device_ = status.st_dev;
@@ -208,6 +214,14 @@ absl::Status File::Lock() {
   struct flock lock = WholeFile();
   if (fcntl(fd_, F_OFD_SETLK, &lock) == 0) return absl::OkStatus();
   return FileError(errno == EAGAIN || errno == EACCES ? EEXIST : errno, "lock", path_);
+}
+
+absl::StatusOr<Mapping> File::HoldLock() {
+  // A mapping keeps the open file, and so its lock, as a descriptor does.
+  void* data = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, fd_, 0);
+  if (data == MAP_FAILED) return FileError(errno, "map", path_);
+  madvise(data, 1, MADV_DONTFORK);
+  return Mapping(data, 1);
 }
 
 absl::StatusOr<bool> File::IsLockedElsewhere() {

@@ -64,8 +64,10 @@ class File {
   absl::StatusOr<Mapping> AllocateAndMap(size_t size);
 
   // Takes a lock that lasts until this is closed or the process ends. kAlreadyExists: it is taken.
-  // Taking it again restores it, if the host has closed the descriptor.
   absl::Status Lock();
+  // Keeps the lock for as long as the result lives instead. That outlasts a host's closing of all
+  // descriptors, and a forked child has no share in it.
+  absl::StatusOr<Mapping> HoldLock();
   absl::StatusOr<bool> IsLockedElsewhere();
 
   // Async-signal-safe.

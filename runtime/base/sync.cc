@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 
 namespace opscope::base {
@@ -48,11 +49,13 @@ void Event::Notify() {
   if (waiters_.load() != 0) syscall(SYS_futex, &count_, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-void Event::Wait(uint32_t seen, std::chrono::nanoseconds timeout) {
+std::chrono::nanoseconds Event::Wait(uint32_t seen, std::chrono::nanoseconds timeout) {
   const timespec limit = {timeout.count() / std::nano::den, timeout.count() % std::nano::den};
+  const auto before = std::chrono::steady_clock::now();
   waiters_.fetch_add(1);
   syscall(SYS_futex, &count_, FUTEX_WAIT_PRIVATE, seen, &limit);
   waiters_.fetch_sub(1);
+  return std::min<std::chrono::nanoseconds>(std::chrono::steady_clock::now() - before, timeout);
 }
 
 }  // namespace opscope::base

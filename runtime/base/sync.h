@@ -37,8 +37,9 @@ class Event {
  public:
   uint32_t count() const { return count_.load(std::memory_order_acquire); }
   void Notify();
-  // Returns when the count is no longer `seen`, after `timeout`, or spuriously.
-  void Wait(uint32_t seen, std::chrono::nanoseconds timeout);
+  // Returns when the count is no longer `seen`, after `timeout`, or spuriously. The result is the
+  // time that it slept, and at most `timeout`.
+  std::chrono::nanoseconds Wait(uint32_t seen, std::chrono::nanoseconds timeout);
 
  private:
   std::atomic<uint32_t> count_ = 0;

@@ -10,30 +10,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::StatusOr<ProcessFolder> Claim(const fs::path& path) {
+absl::StatusOr<ProcessFolder> Claim(const fs::path& path, std::string_view first_record) {
   std::error_code error;
   fs::create_directories(path, error);
   // Something else in its place must not be taken for another process's claim.
-  if (error)
+  if (error) {
     return base::FileError(error.value() == EEXIST ? ENOTDIR : error.value(), "create", path);
-  absl::StatusOr<writer::FileSet> files = writer::FileSet::Claim(path);
+  }
+  absl::StatusOr<writer::FileSet> files = writer::FileSet::Claim(path, first_record);
   OPSCOPE_TRY(files.status());
   return ProcessFolder{path, *std::move(files)};
-}
-
-}  // namespace
-
-absl::StatusOr<ProcessFolder> ClaimFolder(const fs::path& run, const Claimant& who) {
-  absl::StatusOr<ProcessFolder> folder = absl::AlreadyExistsError("");
-  if (!who.rank || !who.forked) {
-    folder = Claim(who.rank.value_or(0) == 0 ? run : run / absl::StrCat("rank-", *who.rank));
-  }
-  // A pid repeats after exec(), in a later launch and on other machines.
-  for (int attempt = 1; absl::IsAlreadyExists(folder.status()); ++attempt) {
-    folder =
-        Claim(run / absl::StrCat("pid-", who.pid, attempt > 1 ? absl::StrCat("-", attempt) : ""));
-  }
-  return folder;
 }
 
 void MarkLatest(const fs::path& run) {
@@ -45,6 +31,32 @@ void MarkLatest(const fs::path& run) {
   fs::create_directory_symlink(run.filename(), fresh, error);
   if (!error) fs::rename(fresh, latest, error);
   if (error) fs::remove(fresh, error);
+}
+
+}  // namespace
+
+absl::StatusOr<ProcessFolder> ClaimFolder(const fs::path& run, const Claimant& who,
+                                          std::string_view first_record) {
+  std::error_code ignored;
+  const bool is_new = !fs::exists(run, ignored) || (who.named && !who.forked);
+  absl::StatusOr<ProcessFolder> folder = absl::AlreadyExistsError("");
+  if (!who.rank || !who.forked) {
+    const int rank = who.rank.value_or(0);
+    folder = Claim(rank == 0 ? run : run / absl::StrCat("rank-", rank), first_record);
+  }
+  // A pid repeats after exec(), in a later launch and on other machines.
+  for (int attempt = 1; absl::IsAlreadyExists(folder.status()); ++attempt) {
+    const std::string suffix = attempt > 1 ? absl::StrCat("-", attempt) : "";
+    folder = Claim(run / absl::StrCat("pid-", who.pid, suffix), first_record);
+  }
+  if (folder.ok() && is_new) folder->new_run = run;
+  return folder;
+}
+
+absl::Status Publish(ProcessFolder& folder) {
+  OPSCOPE_TRY(folder.files.Publish());
+  if (!folder.new_run.empty()) MarkLatest(folder.new_run);
+  return absl::OkStatus();
 }
 
 }  // namespace opscope::engine

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "opscope/internal/engine.h"
+#include "runtime/base/threads.h"
 #include "runtime/format/text.h"
 #include "runtime/frames/render.h"
 #include "runtime/frames/rules.h"
@@ -26,19 +27,48 @@ struct Budget {
   explicit Budget(const Config& config)
       : ring_bytes(std::clamp<uint64_t>(std::bit_floor(config.max_size / 64),
                                         journal::kMinRingCapacity, uint64_t{1} << 20)),
-        rings(std::min<uint64_t>(config.max_size / 8 / ring_bytes, 1024)),
-        values(config.mode == writer::kFullTensor ? config.max_size / 2 : 0),
-        file_set(config.max_size - rings * ring_bytes - values - config.max_size / 32),
+        rings(std::min(config.max_size / 8 / ring_bytes, journal::kMaxRings)),
+        definitions(std::max(config.max_size / 8, uint64_t{3} << 19)),
+        // The last part is for the folders themselves and for a crash's report.
+        rest(config.max_size - rings * ring_bytes - definitions - config.max_size / 32),
+        values(config.mode == writer::kFullTensor ? rest / 3 * 2 : 0),
+        file_set(rest - values),
         sources(config.sources ? file_set / 4 : 0),
         metadata(file_set / 64) {}
 
   uint64_t ring_bytes;
   uint64_t rings;
+  uint64_t definitions;
+  uint64_t rest;
   uint64_t values;
   uint64_t file_set;
   uint64_t sources;
   uint64_t metadata;
 };
+
+constexpr std::string_view kOpsAreLost = "until it goes on, ops are counted but not recorded";
+
+struct Files {
+  ProcessFolder folder;
+  std::unique_ptr<journal::Journal> journal;
+};
+
+// The journal is there before a reader can see the file set, which would else pass for a dead one.
+absl::StatusOr<Files> CreateFiles(const std::filesystem::path& run, const Claimant& who,
+                                  const std::string& first_record, const base::Calibration& clock,
+                                  const Budget& budget) {
+  absl::StatusOr<ProcessFolder> folder = ClaimFolder(run, who, first_record);
+  OPSCOPE_TRY(folder.status());
+  journal::Checkpoint first = {.clock = clock, .replacing = format::kMetadata + 1};
+  first.sizes[format::kMetadata] = first_record.size();
+  absl::StatusOr<std::unique_ptr<journal::Journal>> journal =
+      journal::Journal::Create(folder->path, first, budget.definitions);
+  const absl::Status status = journal.ok() ? Publish(*folder) : journal.status();
+  if (status.ok()) return Files{*std::move(folder), *std::move(journal)};
+  if (journal.ok()) (*journal)->Remove();
+  folder->files.Remove();
+  return status;
+}
 
 void Warn(const std::string& message) { internal::Warn(format::Printable(message)); }
 
@@ -74,7 +104,7 @@ Session::Session(Config config, std::string run, uint32_t epoch, bool forked)
       forked_(forked),
       pid_(getpid()) {}
 
-absl::StatusOr<ProcessFolder> Session::Claim(std::string& first_record) {
+Claimant Session::Introduce(std::string& first_record) const {
   // Read this late because a script may set its own rank.
   const launch::Rank rank = launch::RankFromEnvironment();
   const writer::Process process = {.run = run_,
@@ -90,28 +120,21 @@ absl::StatusOr<ProcessFolder> Session::Claim(std::string& first_record) {
                                    .max_size = config_.max_size,
                                    .sources = config_.sources};
   format::AppendRecord(writer::StartEvent(clock_.first_wall_ns, process), first_record);
-  const std::filesystem::path run = config_.dir / run_;
-  std::error_code ignored;
-  const bool is_new = !std::filesystem::exists(run, ignored);
-  absl::StatusOr<ProcessFolder> folder = ClaimFolder(run, {pid_, rank.rank, forked_});
-  // A late worker of an older run must not take the link back.
-  if (folder.ok() && (is_new || (!config_.run.empty() && !forked_))) MarkLatest(run);
-  return folder;
+  return {.pid = pid_, .rank = rank.rank, .forked = forked_, .named = !config_.run.empty()};
 }
 
 absl::Status Session::Create() {
   const Budget budget(config_);
   std::string first_record;
-  absl::StatusOr<ProcessFolder> folder = Claim(first_record);
-  OPSCOPE_TRY(folder.status());
-  folder_ = folder->path;
+  const Claimant who = Introduce(first_record);
+  const std::filesystem::path run = config_.dir / run_;
+  launch::RenewBequest(config_.dir, run_);
+  absl::StatusOr<Files> files = base::UnlessStalled(
+      run, [=, clock = clock_] { return CreateFiles(run, who, first_record, clock, budget); });
+  OPSCOPE_TRY(files.status());
+  folder_ = files->folder.path;
+  journal_ = std::move(files->journal);
 
-  journal::Checkpoint first = {.clock = clock_};
-  first.sizes[format::kMetadata] = first_record.size();
-  absl::StatusOr<std::unique_ptr<journal::Journal>> journal =
-      journal::Journal::Create(folder_, first);
-  OPSCOPE_TRY(journal.status());
-  journal_ = *std::move(journal);
   std::string definitions;
   journal::AppendDefinition(journal::Settings{journal::HostName(), config_.mode, budget.sources},
                             definitions);
@@ -119,11 +142,10 @@ absl::Status Session::Create() {
     definer_.AddEvent(format::kMetadata, writer::FrameRuleEvent(rule.pattern, rule.keep));
   }
   OPSCOPE_TRY(journal_->AppendDefinitions(definitions + definer_.Take()));
-  OPSCOPE_TRY(folder->files.Publish(first_record));
 
   values_ = std::make_unique<ValueStore>(folder_, budget.values);
   writer_ = std::make_unique<writer::WriterThread>(
-      *journal_, std::move(folder->files),
+      *journal_, std::move(files->folder.files),
       writer::WriterThread::Limits{config_.keep, budget.file_set}, static_cast<Client&>(*this));
   OPSCOPE_TRY(writer_->Start(shared_from_this()));
   if (!journal_->durability().ok()) {
@@ -151,14 +173,15 @@ bool Session::Open() {
 void Session::Fail(const absl::Status& cause) {
   if (failed_.exchange(true)) return;
   journal_->SetLossCause(std::string(cause.message()));
+  if (absl::IsDeadlineExceeded(cause) && stall_reported_) return;
   Warn(absl::StrCat("recording has stopped, and the program runs on: ", cause.message()));
 }
 
-void Session::ReportStall() {
-  if (failed() || state_ != State::kOpen || stall_reported_.exchange(true)) return;
-  const std::string cause = "writing to " + folder_.string() + " has stalled";
+void Session::ReportStall(std::string_view consequence) {
+  if (failed() || stall_reported_.exchange(true)) return;
+  const std::string cause(base::StallError(folder_).message());
   journal_->SetLossCause(cause);
-  Warn(cause + "; until it goes on, ops are counted but not recorded");
+  Warn(cause + "; " + std::string(consequence));
 }
 
 Lane* Session::AcquireLane() {
@@ -190,7 +213,7 @@ void Session::ReleaseLane(Lane* lane) {
 bool Session::MakeRoom(Lane& lane, size_t bytes) {
   if (lane.ring.used()) writer_->Wake();
   if (writer_->Await([&] { return lane.ring.Advance(bytes); })) return true;
-  ReportStall();
+  if (state_ == State::kOpen) ReportStall(kOpsAreLost);
   return false;
 }
 
@@ -259,7 +282,7 @@ std::optional<journal::StoredValues> Session::StoreValues(const internal::View& 
   const absl::StatusOr<journal::StoredValues> stored = values_->Store(view, elements);
   if (stored.ok()) return *stored;
   if (absl::IsOutOfRange(stored.status())) {
-    Note("The values of tensors larger than half of OPSCOPE_MAX_SIZE were left out.");
+    Note("The values of tensors too large for OPSCOPE_MAX_SIZE were left out.");
   } else {
     Fail(stored.status());
   }
@@ -284,7 +307,7 @@ void Session::AnnounceFault(const lineage::Origin& origin, const lineage::Value&
 }
 
 void Session::Flush() {
-  if (state_ == State::kOpen && !writer_->Flush()) ReportStall();
+  if (state_ == State::kOpen && !writer_->Flush()) ReportStall(kOpsAreLost);
 }
 
 void Session::Close() {
@@ -296,27 +319,28 @@ void Session::Close() {
       if (state_.exchange(State::kClosed) != State::kOpen) return;
     }
     const bool finished = writer_->Finish();
-    if (!finished && !failed()) {
-      Warn("writing has stalled; complete the recording with: opscope recover " + folder_.string());
-    }
+    if (finished && !failed()) journal_->CloseFiles();
     if (finished) return;
+    ReportStall("complete the recording with: opscope recover " + folder_.string());
+    journal_->control().exited = 1;
+    if (writer_->ended()) journal_->Unlock();
+  } else if (state_ == State::kOpen) {
+    journal_->control().exited = 1;
   }
-  if (journal_ == nullptr) return;
-  journal_->control().exited = 1;
-  if (failed()) journal_->CloseFiles();
 }
 
 std::string Session::FolderForFailure(bool crashed) {
   if (state_ == State::kOpen || (!crashed && Open())) return folder_.string();
   if (state_ != State::kPlanned) return {};
   std::string first_record;
-  absl::StatusOr<ProcessFolder> folder = Claim(first_record);
+  const Claimant who = Introduce(first_record);
   for (const frames::Rule& rule : traceback::AddedRules()) {
     format::AppendRecord(writer::FrameRuleEvent(rule.pattern, rule.keep), first_record);
   }
   // There is no journal, so this is already what recovery would leave.
   format::AppendRecord(writer::RunEndEvent(base::NowNs(CLOCK_REALTIME), true), first_record);
-  return folder.ok() && folder->files.Publish(first_record).ok() ? folder->path.string() : "";
+  absl::StatusOr<ProcessFolder> folder = ClaimFolder(config_.dir / run_, who, first_record);
+  return folder.ok() && Publish(*folder).ok() ? folder->path.string() : "";
 }
 
 void Session::Abandon() {

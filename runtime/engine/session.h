@@ -84,11 +84,11 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   void OnFailure(const absl::Status& cause) override { Fail(cause); }
 
   absl::Status Create();
-  absl::StatusOr<ProcessFolder> Claim(std::string& first_record);
+  Claimant Introduce(std::string& first_record) const;
   void WithDefiner(absl::FunctionRef<void(Definer&)> use);
   void WriteDefinitions();
   void WriteDeferredMetadata();
-  void ReportStall();
+  void ReportStall(std::string_view consequence);
 
   const Config config_;
   const std::string run_;

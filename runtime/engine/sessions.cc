@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "opscope/internal/engine.h"
 #include "opscope/internal/listener.h"
+#include "runtime/base/threads.h"
 #include "runtime/format/text.h"
 #include "runtime/launch/launch.h"
 #include "runtime/traceback/tracebacks.h"
@@ -104,6 +105,8 @@ std::shared_ptr<Session> CurrentSession() {
 }
 
 std::shared_ptr<Session> OpenSession() {
+  // We get there through the host's allocator, and must not wait for ourselves.
+  if (base::IsOwnThread()) return nullptr;
   std::shared_ptr<Session> session = CurrentSession();
   if (session == nullptr || session->Open()) return session;
   g_sessions.Replace(nullptr, session.get());
@@ -130,6 +133,7 @@ std::string StartSession(const Options* options) {
 
   StopSession();
   g_sessions.sources = config.sources;
+  if (options == nullptr) launch::PinFolder(config.dir);
   std::string run = !config.run.empty()
                         ? config.run
                         : launch::ChooseRun(config.dir, /*from_environment=*/options == nullptr);

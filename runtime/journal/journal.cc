@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
+#include "runtime/base/threads.h"
 
 namespace opscope::journal {
 namespace {
@@ -15,6 +17,7 @@ using base::File;
 
 constexpr uint64_t kMagic = 0x4A45504F4353504F;  // "OPSCOPEJ"
 constexpr size_t kMaxMappedBytes = size_t{64} << 20;
+constexpr size_t kFirstDefinitionBytes = size_t{64} << 10;
 // Where locks cannot tell, a journal is alive until it has been silent for this long.
 constexpr int64_t kSilenceNs = 60'000'000'000;
 
@@ -37,6 +40,14 @@ absl::StatusOr<base::Mapping> LoadMapped(const std::filesystem::path& path,
   OPSCOPE_TRY(memory.status());
   OPSCOPE_TRY(file->Read(0, {memory->data(), memory->size()}).status());
   return memory;
+}
+
+absl::StatusOr<base::Mapping> CreateMapped(const std::filesystem::path& path, size_t size) {
+  absl::StatusOr<File> file = File::Open(path, File::Mode::kCreate);
+  OPSCOPE_TRY(file.status());
+  absl::StatusOr<base::Mapping> mapping = file->AllocateAndMap(size);
+  if (!mapping.ok()) unlink(path.c_str());
+  return mapping;
 }
 
 }  // namespace
@@ -65,27 +76,19 @@ Journal::State Journal::StateOf(const std::filesystem::path& folder) {
 }
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Create(const std::filesystem::path& folder,
-                                                         const Checkpoint& first) {
+                                                         const Checkpoint& first,
+                                                         uint64_t max_definition_bytes) {
   std::unique_ptr<Journal> journal(new Journal(folder));
+  journal->max_definition_bytes_ = max_definition_bytes;
   if (mkdir(journal->path_.c_str(), 0777) != 0) {
     return base::FileError(errno, "create", journal->path_);
   }
-  absl::StatusOr<File> definitions =
-      File::Open(journal->path_ / "definitions", File::Mode::kCreate);
-  OPSCOPE_TRY(definitions.status());
-  journal->definitions_ = *std::move(definitions);
-  const bool locked = journal->definitions_.Lock().ok();
-  absl::StatusOr<base::Mapping> mapping = journal->CreateMapped("control", sizeof(Control));
-  if (absl::IsUnimplemented(mapping.status())) {
-    journal->durability_ = mapping.status();
-    mapping = journal->CreateMapped("control", sizeof(Control));
+  if (absl::Status status = journal->CreateFiles(); !status.ok()) {
+    journal->Remove();
+    return status;
   }
-  OPSCOPE_TRY(mapping.status());
-  journal->control_ = *std::move(mapping);
-
   Control& control = journal->control();
   control.version = format::kFormatVersion;
-  control.locked = locked ? 1 : 0;
   control.checkpoints[0] = first;
   control.heartbeat_ns = base::NowNs(CLOCK_REALTIME);
   HostName().copy(control.host.data(), control.host.size());
@@ -94,67 +97,138 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Create(const std::filesystem::
   return journal;
 }
 
+absl::Status Journal::CreateFiles() {
+  absl::StatusOr<File> lock = File::Open(path_ / "definitions", File::Mode::kCreate);
+  OPSCOPE_TRY(lock.status());
+  const bool locked = lock->Lock().ok();
+  if (absl::StatusOr<base::Mapping> held = lock->HoldLock(); held.ok()) {
+    held_lock_ = *std::move(held);
+    lock->Close();
+  } else {
+    locked_file_ = *std::move(lock);
+  }
+
+  absl::StatusOr<base::Mapping> control = CreateMapped(path_ / "control", sizeof(Control));
+  if (absl::IsUnimplemented(control.status())) {
+    durability_ = control.status();
+    control = base::Mapping::Anonymous(sizeof(Control));
+  }
+  OPSCOPE_TRY(control.status());
+  control_ = *std::move(control);
+  this->control().locked = locked ? 1 : 0;
+  if (!durability_.ok()) return absl::OkStatus();
+
+  absl::StatusOr<File> file = File::Open(path_ / "definitions", File::Mode::kWrite);
+  OPSCOPE_TRY(file.status());
+  absl::StatusOr<base::Mapping> definitions = file->AllocateAndMap(kFirstDefinitionBytes);
+  OPSCOPE_TRY(definitions.status());
+  *definitions_file_ = *std::move(file);
+  definitions_ = *std::move(definitions);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Load(const std::filesystem::path& folder,
                                                        Access access) {
   std::unique_ptr<Journal> journal(new Journal(folder));
-  const std::filesystem::path& path = journal->path_;
-  if (access == Access::kTakeOver) {
-    absl::StatusOr<File> lock = File::Open(path / "definitions", File::Mode::kWrite);
-    OPSCOPE_TRY(lock.status());
-    if (absl::IsAlreadyExists(lock->Lock())) {
-      return absl::FailedPreconditionError(path.string() + " is in use by another process");
-    }
-    journal->definitions_ = *std::move(lock);
+  OPSCOPE_TRY(journal->LoadFiles(access));
+  if (access == Access::kTakeOver) return journal;
+  // A copy that was made while another process recovered the journal does not hang together.
+  const absl::StatusOr<base::Mapping> after = LoadMapped(journal->path_ / "control", access);
+  if (!after.ok() || after->size() < sizeof(Control) ||
+      reinterpret_cast<const Control*>(after->data())->generation !=
+          journal->control().generation) {
+    return absl::AbortedError(journal->path_.string() + " changed while it was read");
   }
-  absl::StatusOr<base::Mapping> control = LoadMapped(path / "control", access);
-  OPSCOPE_TRY(control.status());
-  journal->control_ = *std::move(control);
-  if (journal->control_.size() < sizeof(Control) || journal->control().magic != kMagic) {
-    return absl::DataLossError((path / "control").string() + " is damaged");
-  }
-  if (const uint32_t version = journal->control().version; version > format::kFormatVersion) {
-    return absl::FailedPreconditionError(absl::StrCat(path.string(), " has format version ",
-                                                      version, ", which needs a newer opscope"));
-  }
-  absl::StatusOr<std::string> definitions = File::ReadWhole(path / "definitions");
-  OPSCOPE_TRY(definitions.status());
-  journal->untaken_ = *std::move(definitions);
-
-  for (int index = 0;; ++index) {
-    absl::StatusOr<base::Mapping> ring = LoadMapped(path / absl::StrCat("ring-", index), access);
-    if (absl::IsNotFound(ring.status())) return journal;
-    OPSCOPE_TRY(ring.status());
-    // Any other size is that of a ring that was never finished, and so never used.
-    if (ring->size() > 2 * sizeof(RingHeader) &&
-        std::has_single_bit(ring->size() - sizeof(RingHeader))) {
-      journal->rings_.push_back(std::make_unique<Ring>(*std::move(ring)));
-    }
-  }
+  return journal;
 }
 
-absl::StatusOr<base::Mapping> Journal::CreateMapped(const std::string& name, size_t size) {
-  if (!durability_.ok()) return base::Mapping::Anonymous(size);
-  absl::StatusOr<File> file = File::Open(path_ / name, File::Mode::kCreate);
-  OPSCOPE_TRY(file.status());
-  absl::StatusOr<base::Mapping> mapping = file->AllocateAndMap(size);
-  if (!mapping.ok()) unlink(file->path().c_str());
-  return mapping;
+absl::Status Journal::LoadFiles(Access access) {
+  const bool copy = access == Access::kCopy;
+  absl::StatusOr<File> definitions =
+      File::Open(path_ / "definitions", copy ? File::Mode::kRead : File::Mode::kWrite);
+  OPSCOPE_TRY(definitions.status());
+  if (!copy && absl::IsAlreadyExists(definitions->Lock())) {
+    return absl::FailedPreconditionError(path_.string() + " is in use by another process");
+  }
+  absl::StatusOr<base::Mapping> loaded = LoadMapped(path_ / "control", access);
+  OPSCOPE_TRY(loaded.status());
+  control_ = *std::move(loaded);
+  if (control_.size() < sizeof(Control) || control().magic != kMagic) {
+    return absl::DataLossError((path_ / "control").string() + " is damaged");
+  }
+  if (const uint32_t version = control().version; version > format::kFormatVersion) {
+    return absl::FailedPreconditionError(absl::StrCat(path_.string(), " has format version ",
+                                                      version, ", which needs a newer opscope"));
+  }
+  const absl::StatusOr<uint64_t> size = definitions->Size();
+  OPSCOPE_TRY(size.status());
+  untaken_.resize(std::min<uint64_t>(*size, control().definition_bytes));
+  OPSCOPE_TRY(definitions->Read(0, untaken_).status());
+  incomplete_ = untaken_.size() < control().definition_bytes;
+  if (!copy) locked_file_ = *std::move(definitions);
+
+  for (uint64_t index = 0; index < std::min(control().ring_count.load(), kMaxRings); ++index) {
+    absl::StatusOr<base::Mapping> ring = LoadMapped(path_ / absl::StrCat("ring-", index), access);
+    if (!absl::IsNotFound(ring.status())) OPSCOPE_TRY(ring.status());
+    if (ring.ok() && ring->size() > 2 * sizeof(RingHeader) &&
+        std::has_single_bit(ring->size() - sizeof(RingHeader))) {
+      rings_.push_back(std::make_unique<Ring>(*std::move(ring)));
+    } else {
+      incomplete_ = true;
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Ring*> Journal::AddRing(size_t capacity) {
-  const base::Lock lock(mutex_);
+  const size_t size = sizeof(RingHeader) + capacity;
+  const std::filesystem::path path = path_ / absl::StrCat("ring-", control().ring_count.load());
   absl::StatusOr<base::Mapping> mapping =
-      CreateMapped(absl::StrCat("ring-", rings_.size()), sizeof(RingHeader) + capacity);
+      durability_.ok() ? base::UnlessStalled(path, [=] { return CreateMapped(path, size); })
+                       : base::Mapping::Anonymous(size);
   OPSCOPE_TRY(mapping.status());
-  return rings_.emplace_back(std::make_unique<Ring>(*std::move(mapping))).get();
+  const base::Lock lock(mutex_);
+  rings_.push_back(std::make_unique<Ring>(*std::move(mapping)));
+  control().ring_count = rings_.size();
+  return rings_.back().get();
+}
+
+absl::Status Journal::GrowDefinitions(uint64_t needed_bytes) {
+  const size_t size = std::min(2 * needed_bytes, max_definition_bytes_);
+  absl::StatusOr<base::Mapping> grown =
+      base::UnlessStalled(path_ / "definitions",
+                          [file = definitions_file_, size] { return file->AllocateAndMap(size); });
+  OPSCOPE_TRY(grown.status());
+  definitions_ = *std::move(grown);
+  return absl::OkStatus();
 }
 
 absl::Status Journal::AppendDefinitions(std::string_view bytes) {
+  const uint64_t start = control().definition_bytes;
+  const uint64_t end = start + bytes.size();
+  if (end > max_definition_bytes_) {
+    return absl::ResourceExhaustedError("stacks, names and graphs fill OPSCOPE_MAX_SIZE");
+  }
+  if (durability_.ok()) {
+    if (end > definitions_.size()) OPSCOPE_TRY(GrowDefinitions(end));
+    bytes.copy(definitions_.data() + start, bytes.size());
+  }
   const base::Lock lock(mutex_);
-  OPSCOPE_TRY(definitions_.Write(definition_bytes_, bytes));
   untaken_ += bytes;
-  definition_bytes_ += bytes.size();
+  control().definition_bytes = end;
   return absl::OkStatus();
+}
+
+void Journal::Unlock() {
+  base::File closed_outside_the_mutex;
+  const base::Lock lock(mutex_);
+  held_lock_ = {};
+  closed_outside_the_mutex = std::move(locked_file_);
+}
+
+void Journal::CloseFiles() {
+  definitions_file_->Close();
+  locked_file_.Close();
 }
 
 void Journal::SetLossCause(std::string_view cause) {
@@ -196,20 +270,38 @@ void Journal::Commit(const Checkpoint& next, std::span<const RingReader> readers
   }
 }
 
-void Journal::Heartbeat() {
-  control().heartbeat_ns = base::NowNs(CLOCK_REALTIME);
+void Journal::Amend(const Checkpoint& next) {
   const base::Lock lock(mutex_);
-  if (control().locked != 0) definitions_.Lock().IgnoreError();
+  const uint64_t generation = control().generation + 1;
+  control().checkpoints[generation & 1] = next;
+  for (const std::unique_ptr<Ring>& ring : rings_) {
+    ring->header().transcribed[generation & 1] = ring->header().transcribed[~generation & 1];
+  }
+  control().generation.store(generation, std::memory_order_release);
 }
 
+void Journal::Heartbeat() { control().heartbeat_ns = base::NowNs(CLOCK_REALTIME); }
+
 void Journal::Remove() {
-  const base::Lock lock(mutex_);
-  std::error_code ignored;
   // Without its control file, the rest is no journal.
-  std::filesystem::remove(path_ / "control", ignored);
-  // An open file would keep the folder from going on NFS.
-  definitions_.Close();
-  std::filesystem::remove_all(path_, ignored);
+  unlink((path_ / "control").c_str());
+  Unlock();
+  RemoveRemains(path_.parent_path());
+}
+
+// By name, since listing a folder takes a descriptor and the host may have left none.
+void Journal::RemoveRemains(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "journal";
+  const auto ring = [&](uint64_t index) { return path / absl::StrCat("ring-", index); };
+  uint64_t rings = 0;
+  while (rings < kMaxRings && access(ring(rings).c_str(), F_OK) == 0) ++rings;
+  while (rings > 0) unlink(ring(--rings).c_str());
+  unlink((path / "control").c_str());
+  unlink((path / "definitions").c_str());
+  if (rmdir(path.c_str()) != 0 && errno == ENOTEMPTY) {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
 }
 
 }  // namespace opscope::journal

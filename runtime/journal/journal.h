@@ -39,11 +39,15 @@ struct Control {
   std::array<Checkpoint, 2> checkpoints;
   std::atomic<int64_t> heartbeat_ns;
   std::atomic<uint64_t> exited;  // The recording ended in good order, but left its journal.
+  std::atomic<uint64_t> definition_bytes;  // The rest of that file is room for more.
+  std::atomic<uint64_t> ring_count;
   std::array<char, 64> host;
   std::array<char, 512> loss_cause;
   alignas(64) std::atomic<uint64_t> ops_dropped;
 };
 static_assert(sizeof(Checkpoint) == 184 && sizeof(Control) == 1088);
+
+inline constexpr uint64_t kMaxRings = 1024;
 
 std::string HostName();
 
@@ -55,22 +59,29 @@ class Journal {
   // `folder` is the process's folder.
   static State StateOf(const std::filesystem::path& folder);
   static absl::StatusOr<std::unique_ptr<Journal>> Create(const std::filesystem::path& folder,
-                                                         const Checkpoint& first);
+                                                         const Checkpoint& first,
+                                                         uint64_t max_definition_bytes);
   // An abandoned journal. Changes to a copy do not reach the disk.
   static absl::StatusOr<std::unique_ptr<Journal>> Load(const std::filesystem::path& folder,
                                                        Access access);
+
+  // Whether parts of a loaded journal are missing.
+  bool incomplete() const { return incomplete_; }
+
+  // These two are for one thread at a time, which waits only so long for a stalled disk.
+  absl::StatusOr<Ring*> AddRing(size_t capacity);
+  absl::Status AppendDefinitions(std::string_view bytes);
 
   // For any thread.
   Control& control() const { return *reinterpret_cast<Control*>(control_.data()); }
   // Why records will not survive a kill, or OK.
   const absl::Status& durability() const { return durability_; }
-  absl::StatusOr<Ring*> AddRing(size_t capacity);
-  absl::Status AppendDefinitions(std::string_view bytes);
-  uint64_t definition_bytes() const { return definition_bytes_; }
   void SetLossCause(std::string_view cause);
   std::string LossCause();
-  // In a forked child, which must not keep the parent's journal looking alive.
-  void CloseFiles() { definitions_.Close(); }
+  // Lets others take the journal over while this process lives on.
+  void Unlock();
+  // Once no more will be defined, as in a forked child.
+  void CloseFiles();
 
   // For the writer.
   const Checkpoint& checkpoint() const { return control().checkpoints[control().generation & 1]; }
@@ -79,21 +90,33 @@ class Journal {
   std::string TakeDefinitions();
   // Makes `next` and the readers' positions current in one step, and frees the space behind them.
   void Commit(const Checkpoint& next, std::span<const RingReader> readers);
+  // Makes `next` current, and leaves the rings where they are.
+  void Amend(const Checkpoint& next);
   void Heartbeat();
   void Remove();
+  // What a process left that was killed in Remove().
+  static void RemoveRemains(const std::filesystem::path& folder);
 
  private:
   explicit Journal(const std::filesystem::path& folder) : path_(folder / "journal") {}
 
-  absl::StatusOr<base::Mapping> CreateMapped(const std::string& name, size_t size);
+  absl::Status CreateFiles();
+  absl::Status LoadFiles(Access access);
+  absl::Status GrowDefinitions(uint64_t needed_bytes);
 
   const std::filesystem::path path_;
   base::Mapping control_;
   absl::Status durability_;
-  std::atomic<uint64_t> definition_bytes_ = 0;
+  bool incomplete_ = false;
 
-  base::Mutex mutex_;
-  base::File definitions_;
+  uint64_t max_definition_bytes_ = 0;
+  // Shared with a call that may have stalled.
+  std::shared_ptr<base::File> definitions_file_ = std::make_shared<base::File>();
+  base::Mapping definitions_;
+
+  base::Mutex mutex_;  // Never held during I/O.
+  base::Mapping held_lock_;
+  base::File locked_file_;  // Where no mapping holds the lock.
   std::string untaken_;
   std::vector<std::unique_ptr<Ring>> rings_;
 };

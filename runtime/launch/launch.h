@@ -12,7 +12,7 @@ std::string Variable(const char* name);
 
 struct Rank {
   std::optional<int> rank;
-  int job_size = 0;
+  int job_size = 0;  // 0 if it is not known.
 };
 
 Rank RankFromEnvironment();
@@ -24,5 +24,11 @@ bool IsRunName(const std::string& text);
 // The name of the run that this process belongs to, if the user gave none. With `from_environment`,
 // it joins the run of the process that started it, and has its own descendants do the same.
 std::string ChooseRun(const std::filesystem::path& dir, bool from_environment);
+
+// Keeps descendants in the run after a script has set its own rank or address.
+void RenewBequest(const std::filesystem::path& dir, const std::string& run);
+
+// Makes a relative OPSCOPE_DIR absolute, so that descendants find it from any working directory.
+void PinFolder(const std::filesystem::path& dir);
 
 }  // namespace opscope::launch

@@ -1,5 +1,7 @@
 #include "runtime/writer/file_set.h"
 
+#include <unistd.h>
+
 #include <string>
 
 namespace opscope::writer {
@@ -22,23 +24,34 @@ std::filesystem::path CurrentPathOf(const std::filesystem::path& folder, format:
   return replaced ? ReplacementOf(path) : path;
 }
 
-absl::StatusOr<FileSet> FileSet::Claim(const std::filesystem::path& folder) {
+absl::StatusOr<FileSet> FileSet::Claim(const std::filesystem::path& folder,
+                                       std::string_view first_record) {
   FileSet set;
   // The metadata file comes last: its name changes, so it could be claimed twice.
   for (int file = format::kFileCount - 1; file >= 0; --file) {
     const std::filesystem::path path = PathOf(folder, static_cast<format::File>(file));
     absl::StatusOr<File> made =
         File::Open(file == format::kMetadata ? ReplacementOf(path) : path, File::Mode::kCreate);
-    OPSCOPE_TRY(made.status());
-    set.files_[file] = *std::move(made);
+    absl::Status status = made.status();
+    if (status.ok()) set.files_[file] = *std::move(made);
+    if (status.ok() && file == format::kMetadata) status = set.files_[file].Write(0, first_record);
+    if (status.ok()) continue;
+    set.Remove();
+    return status;
   }
   return set;
 }
 
-absl::Status FileSet::Publish(std::string_view first_record) {
+absl::Status FileSet::Publish() {
   File& metadata = files_[format::kMetadata];
-  OPSCOPE_TRY(metadata.Write(0, first_record));
   return metadata.Rename(PathOf(metadata.path().parent_path(), format::kMetadata));
+}
+
+void FileSet::Remove() {
+  for (File& file : files_) {
+    file.Close();
+    if (!file.path().empty()) unlink(file.path().c_str());
+  }
 }
 
 absl::StatusOr<FileSet> FileSet::Reopen(const std::filesystem::path& folder,

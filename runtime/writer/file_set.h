@@ -21,11 +21,13 @@ std::filesystem::path CurrentPathOf(const std::filesystem::path& folder, format:
 
 class FileSet {
  public:
-  // Creates the files, which no reader sees until Publish(). kAlreadyExists: another process has
-  // the folder.
-  static absl::StatusOr<FileSet> Claim(const std::filesystem::path& folder);
-  // `first_record` is the whole metadata file.
-  absl::Status Publish(std::string_view first_record);
+  // Creates the files, which no reader sees until Publish(). `first_record` is the whole metadata
+  // file. kAlreadyExists: another process has the folder.
+  static absl::StatusOr<FileSet> Claim(const std::filesystem::path& folder,
+                                       std::string_view first_record);
+  absl::Status Publish();
+  // Takes back Claim().
+  void Remove();
 
   // Opens the files and takes them back to `checkpoint`.
   static absl::StatusOr<FileSet> Reopen(const std::filesystem::path& folder,

@@ -17,7 +17,6 @@ absl::Status TranscribeRest(const std::filesystem::path& folder, Journal& journa
   absl::StatusOr<std::string> sources = base::File::ReadWhole(PathOf(folder, format::kSourceFiles));
   OPSCOPE_TRY(sources.status());
   Transcriber transcriber(journal);
-  transcriber.checkpoint().replacing = 0;
   transcriber.stacks().AdoptSources(
       std::string_view(*sources).substr(0, journal.checkpoint().sizes[format::kSourceFiles]));
   transcriber.Refresh();
@@ -67,7 +66,12 @@ absl::StatusOr<uint64_t> Recover(const std::filesystem::path& folder) {
   if (state == JournalState::kLive) {
     return absl::FailedPreconditionError(folder.string() + " is still being written");
   }
-  if (state == JournalState::kAbsent) return 0;
+  if (state == JournalState::kAbsent) {
+    // Before the metadata file has its name, a process may be just about to make its journal.
+    std::error_code ignored;
+    if (exists(PathOf(folder, format::kMetadata), ignored)) Journal::RemoveRemains(folder);
+    return 0;
+  }
   const auto loaded = Journal::Load(folder, Journal::Access::kTakeOver);
   OPSCOPE_TRY(loaded.status());
   Journal& journal = **loaded;

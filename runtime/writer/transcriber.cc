@@ -25,7 +25,9 @@ bool IsDue(uint64_t ticks, uint64_t horizon) {
 }  // namespace
 
 Transcriber::Transcriber(journal::Journal& journal)
-    : journal_(journal), checkpoint_(journal.checkpoint()) {}
+    : journal_(journal), checkpoint_(journal.checkpoint()) {
+  checkpoint_.replacing = 0;
+}
 
 bool Transcriber::Refresh() {
   encoder_.SetClock(checkpoint_.clock);
@@ -61,6 +63,7 @@ bool Transcriber::Define(std::string_view definitions) {
         },
         *definition);
   }
+  damaged_ |= definitions_seen_ != end;
   checkpoint_.definition_bytes = std::max(checkpoint_.definition_bytes, definitions_seen_);
   return output_[format::kGraphs].size() != graph_bytes;
 }
@@ -130,9 +133,10 @@ void Transcriber::ReportLosses() {
 
 void Transcriber::End(int64_t wall_ns, bool recovered) {
   if (std::exchange(checkpoint_.ended, 1) != 0) return;
-  if (damaged_ || std::ranges::any_of(readers_, &RingReader::damaged)) {
-    WritePayload(output_[format::kMetadata],
-                 NoteEvent("The journal was damaged, so some of the last ops are missing."));
+  if (damaged_ || journal_.incomplete() || std::ranges::any_of(readers_, &RingReader::damaged)) {
+    WritePayload(
+        output_[format::kMetadata],
+        NoteEvent("The journal was damaged, so some of the last ops are missing or lack details."));
   }
   ReportLosses();
   WritePayload(output_[format::kMetadata], RunEndEvent(wall_ns, recovered));

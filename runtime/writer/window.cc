@@ -15,6 +15,8 @@ namespace {
 
 constexpr size_t kChunkBytes = size_t{128} << 10;
 constexpr size_t kNeighbours = 16;  // On each side of an origin, and of its stack before it.
+// Rather than leave each thread fewer ops than this, the threads that were idle longest go.
+constexpr uint64_t kLeastShare = 256;
 
 struct Range {
   uint64_t begin = 0;
@@ -84,9 +86,14 @@ class PinnedRecords {
 
   void Visit(Range record, const Place& place) {
     if (pins_.empty()) return;
-    if (following_ > 0) {
-      --following_;
-      wanted_.push_back({following_rank_, record});
+    if (thread_ == nullptr || thread_number_ != place.thread) {
+      thread_number_ = place.thread;
+      thread_ = &threads_[place.thread];
+    }
+    Thread& thread = *thread_;
+    if (thread.following > 0) {
+      --thread.following;
+      wanted_.push_back({thread.following_rank, record});
     }
     const auto history = histories_.find(place.stack);
     if (const auto pinned = ranks_.find(place.id); pinned != ranks_.end()) {
@@ -94,15 +101,16 @@ class PinnedRecords {
       if (pins_[pinned->second].origin_stack != 0) {
         // Surroundings matter less than any pin.
         const size_t rank = pins_.size() + pinned->second;
-        for (const Range& before : recent_) wanted_.push_back({rank, before});
+        for (const Range& before : thread.recent) wanted_.push_back({rank, before});
         if (history != histories_.end()) {
           for (const Range& before : history->second) wanted_.push_back({rank, before});
         }
-        following_rank_ = following_ > 0 ? std::min(rank, following_rank_) : rank;
-        following_ = kNeighbours;
+        thread.following_rank = thread.following > 0 ? std::min(rank, thread.following_rank) : rank;
+        thread.following = kNeighbours;
       }
     }
-    recent_[seen_++ % kNeighbours] = record;
+    if (thread.recent.size() < kNeighbours) thread.recent.emplace_back();
+    thread.recent[thread.seen++ % kNeighbours] = record;
     if (history == histories_.end()) return;
     history->second.push_back(record);
     if (history->second.size() > kNeighbours) history->second.pop_front();
@@ -115,7 +123,7 @@ class PinnedRecords {
     uint64_t total = 0;
     for (const auto& [rank, record] : wanted_) {
       if (total + record.bytes() > budget) break;
-      if (record.bytes() == 0 || std::exchange(chosen[record.begin], true)) continue;
+      if (std::exchange(chosen[record.begin], true)) continue;
       total += record.bytes();
       kept.push_back(record);
     }
@@ -128,13 +136,19 @@ class PinnedRecords {
     Range record;
   };
 
+  struct Thread {
+    std::vector<Range> recent;
+    size_t seen = 0;
+    size_t following = 0;
+    size_t following_rank = 0;
+  };
+
   std::span<const Pin> pins_;
   absl::flat_hash_map<uint64_t, size_t> ranks_;
   absl::flat_hash_map<uint64_t, std::deque<Range>> histories_;
-  std::array<Range, kNeighbours> recent_;
-  size_t seen_ = 0;
-  size_t following_ = 0;
-  size_t following_rank_ = 0;
+  absl::flat_hash_map<uint64_t, Thread> threads_;
+  uint64_t thread_number_ = 0;
+  Thread* thread_ = nullptr;
   std::vector<Wanted> wanted_;
 };
 
@@ -169,6 +183,7 @@ absl::StatusOr<uint64_t> Copy(base::File& from, std::vector<Range> ranges, base:
 void Window::Select(uint32_t thread, uint64_t sequence) {
   last_thread_ = thread;
   last_ = &threads_.try_emplace(thread, Span{sequence, sequence}).first->second;
+  last_->turn = ++turns_;
 }
 
 bool Window::HasMoreThan(uint64_t ops_per_thread) const {
@@ -177,30 +192,49 @@ bool Window::HasMoreThan(uint64_t ops_per_thread) const {
   });
 }
 
+// A host may go through threads without end.
+void Window::ForgetIdleThreads(uint64_t room, uint64_t least_share) {
+  std::vector<Span> spans;
+  for (const auto& [thread, span] : threads_) spans.push_back(span);
+  std::ranges::sort(spans, std::greater(), &Span::turn);
+  uint64_t oldest_turn = turns_;
+  for (const Span& span : spans) {
+    const uint64_t claim = std::min(span.end - span.begin, least_share);
+    if (claim > room) break;
+    room -= claim;
+    oldest_turn = span.turn;
+  }
+  absl::erase_if(threads_, [&](const auto& thread) { return thread.second.turn < oldest_turn; });
+  last_thread_ = 0;
+}
+
 // The number of records for each thread such that all fit, so a busy thread does not push out the
 // last ops of a quiet one.
-uint64_t Window::FairShare(uint64_t size, Limits limits) const {
+uint64_t Window::FairShare(uint64_t room) const {
   std::vector<uint64_t> counts;
-  uint64_t total = 0;
-  for (const auto& [thread, span] : threads_) total += counts.emplace_back(span.end - span.begin);
+  for (const auto& [thread, span] : threads_) counts.push_back(span.end - span.begin);
   std::ranges::sort(counts);
-  uint64_t room = limits.bytes / (size / std::max<uint64_t>(total, 1) + 1);
-  uint64_t share = UINT64_MAX;
-  for (size_t i = 0; i < counts.size() && share == UINT64_MAX; ++i) {
+  for (size_t i = 0; i < counts.size(); ++i) {
     const uint64_t even = room / (counts.size() - i);
-    if (counts[i] > even) share = std::max<uint64_t>(even, 1);
-    room -= std::min(room, counts[i]);
+    if (counts[i] > even) return std::max<uint64_t>(even, 1);
+    room -= counts[i];
   }
-  return limits.ops_per_thread != 0 ? std::min(share, limits.ops_per_thread) : share;
+  return UINT64_MAX;
 }
 
 absl::StatusOr<uint64_t> Window::Shrink(base::File& from, uint64_t size, base::File& to,
                                         Limits limits, std::span<const Pin> pins,
                                         absl::FunctionRef<void()> progress) {
   const uint64_t pin_budget = limits.bytes / 3;
-  const uint64_t share = FairShare(size, {limits.ops_per_thread, limits.bytes - pin_budget});
-  for (auto& [thread, span] : threads_)
+  uint64_t records = 1;
+  for (const auto& [thread, span] : threads_) records += span.end - span.begin;
+  const uint64_t room_in_records = (limits.bytes - pin_budget) / (size / records + 1);
+  const uint64_t wanted = limits.ops_per_thread != 0 ? limits.ops_per_thread : UINT64_MAX;
+  ForgetIdleThreads(room_in_records, std::min(wanted, kLeastShare));
+  const uint64_t share = std::min(wanted, FairShare(room_in_records));
+  for (auto& [thread, span] : threads_) {
     span.begin = span.end - std::min(share, span.end - span.begin);
+  }
 
   PinnedRecords pinned(pins);
   std::deque<Range> tail;

@@ -43,12 +43,15 @@ class Window {
   struct Span {
     uint64_t begin;
     uint64_t end;
+    uint64_t turn;  // Greater for a thread that has recorded more recently.
   };
 
   void Select(uint32_t thread, uint64_t sequence);
-  uint64_t FairShare(uint64_t size, Limits limits) const;
+  void ForgetIdleThreads(uint64_t room, uint64_t least_share);
+  uint64_t FairShare(uint64_t room) const;
 
   absl::flat_hash_map<uint32_t, Span> threads_;
+  uint64_t turns_ = 0;
   uint32_t last_thread_ = 0;
   Span* last_ = nullptr;
 };

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cfenv>
 #include <csignal>
-#include <system_error>
+#include <cstdlib>
 
 #include "absl/strings/str_split.h"
+#include "runtime/base/threads.h"
 
 namespace opscope::writer {
 namespace {
@@ -17,7 +17,6 @@ using namespace std::chrono_literals;
 constexpr std::array kOpFiles = {format::kExecution, format::kTraces, format::kRegions};
 constexpr auto kIdleTime = 100ms;
 constexpr auto kUpkeepTime = 1s;
-constexpr auto kStallTime = 10s;
 // A live stock reader dies of a trace whose op came just after it had read the graphs.
 constexpr auto kGraphHeadStart = 250ms;
 // With OPSCOPE_KEEP, a file grows to this before it is cut back, so that cutting costs little.
@@ -30,6 +29,9 @@ std::chrono::nanoseconds SteadyNow() {
 // A process whose main thread has called pthread_exit() ends with its last thread, so we must not
 // outlive the host's.
 bool IsLastThread() {
+  // This fails once the main thread has gone. It takes no descriptor, which a host that has just
+  // closed its own may count on getting.
+  if (char first = 0; readlink("/proc/self/exe", &first, 1) >= 0) return false;
   const absl::StatusOr<std::string> stat = base::File::ReadWhole("/proc/self/stat");
   const size_t name_end = stat.ok() ? stat->rfind(") ") : std::string::npos;
   if (name_end == std::string::npos) return false;
@@ -38,47 +40,51 @@ bool IsLastThread() {
   return fields.size() > kThreadCount && fields[0] == "Z" && fields[kThreadCount] == "2";
 }
 
+// As the host's last thread would have. Not on the writer's thread, since exit handlers may record.
+void ExitForHost() {
+  pthread_t thread{};
+  const auto run = [](void*) -> void* {
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    std::exit(0);
+  };
+  if (pthread_create(&thread, nullptr, run, nullptr) != 0) std::exit(0);
+  pthread_detach(thread);
+}
+
 }  // namespace
 
 WriterThread::WriterThread(journal::Journal& journal, FileSet files, Limits limits, Client& client)
     : journal_(journal), files_(std::move(files)), limits_(limits), client_(client) {}
 
 absl::Status WriterThread::Start(std::shared_ptr<void> owner) {
-  owner_ = std::move(owner);
-  // The host's signals must keep going to the host's threads.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  const int error = pthread_create(
-      &thread_, nullptr,
-      [](void* self) -> void* {
-        const std::shared_ptr<void> kept = std::move(static_cast<WriterThread*>(self)->owner_);
-        static_cast<WriterThread*>(self)->Run();
-        return nullptr;
-      },
-      this);
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  if (error == 0) return absl::OkStatus();
-  owner_.reset();
-  return absl::ResourceExhaustedError("cannot start a thread: " +
-                                      std::generic_category().message(error));
+  const absl::StatusOr<pthread_t> thread =
+      base::StartThread("opscope-writer", [this, owner = std::move(owner)] { Run(); });
+  OPSCOPE_TRY(thread.status());
+  thread_ = *thread;
+  pthread_getcpuclockid(thread_, &cpu_clock_);
+  return absl::OkStatus();
 }
 
 bool WriterThread::Await(absl::FunctionRef<bool()> done) {
-  // Short waits are counted, not the clock, so that a job that was suspended is not taken for one
-  // that has stalled.
-  constexpr auto kSlice = 100ms;
+  // A writer that computes, as on a large library's debug information, gets this much longer.
+  constexpr int kPatienceWhenBusy = 30;
   uint32_t progress = progress_.count();
-  for (std::chrono::nanoseconds waited{}; waited < kStallTime;) {
+  int64_t cpu_ns = -1;
+  for (std::chrono::nanoseconds waited{}; waited < base::kStallTime;) {
     const bool ended = ended_;
     if (done()) return true;
     if (ended || stalled_at_ == progress) return false;
     Wake();
-    const auto before = SteadyNow();
-    progress_.Wait(progress, kSlice);
-    waited += std::min<std::chrono::nanoseconds>(SteadyNow() - before, kSlice);
-    if (const uint32_t now = progress_.count(); std::exchange(progress, now) != now) waited = {};
+    const std::chrono::nanoseconds slept = progress_.Wait(progress, base::kWaitSlice);
+    if (const uint32_t now = progress_.count(); std::exchange(progress, now) != now) {
+      waited = {};
+      continue;
+    }
+    const int64_t cpu_before = std::exchange(cpu_ns, base::NowNs(cpu_clock_));
+    const bool busy = cpu_before >= 0 && cpu_ns - cpu_before > slept.count() / 50;
+    waited += busy ? slept / kPatienceWhenBusy : slept;
   }
   stalled_at_ = progress;
   return false;
@@ -109,8 +115,6 @@ void WriterThread::WithStack(uint32_t stack, StackUser use) {
 }
 
 void WriterThread::Run() {
-  pthread_setname_np(pthread_self(), "opscope-writer");
-  fesetenv(FE_DFL_ENV);  // The host may have enabled traps.
   absl::Status status;
   try {
     transcriber_ = std::make_unique<Transcriber>(journal_);
@@ -130,22 +134,22 @@ absl::Status WriterThread::Loop() {
   for (auto next_upkeep = SteadyNow() + kUpkeepTime;;) {
     const uint32_t work_seen = work_.count();
     const uint64_t flushes = flushes_asked_;
-    bool finishing = finishing_;
+    const bool finishing = finishing_;
     if (SteadyNow() >= next_upkeep) {
       next_upkeep = SteadyNow() + kUpkeepTime;
       journal_.Heartbeat();
       transcriber_->stacks().RepeatFrames();
       transcriber_->ReportLosses();
-      finishing = finishing || IsLastThread();
+      if (IsLastThread()) ExitForHost();
     }
-    OPSCOPE_TRY(Drain(/*hurry=*/finishing || flushes != flushes_done_));
+    OPSCOPE_TRY(Drain(/*hurry=*/finishing || flushes != flushes_done_, /*last_time=*/finishing));
     ServeStackUsers();
     if (finishing) break;
     flushes_done_ = flushes;
     progress_.Notify();
     work_.Wait(work_seen, kIdleTime);
   }
-  OPSCOPE_TRY(Bound(/*last_time=*/true));
+  OPSCOPE_TRY(StoreWithinLimits(/*last_time=*/true));
   transcriber_->End(base::NowNs(CLOCK_REALTIME), /*recovered=*/false);
   OPSCOPE_TRY(Store());
   journal_.Remove();
@@ -153,22 +157,22 @@ absl::Status WriterThread::Loop() {
   return absl::OkStatus();
 }
 
-absl::Status WriterThread::Drain(bool hurry) {
+absl::Status WriterThread::Drain(bool hurry, bool last_time) {
   const uint32_t work_seen = work_.count();
   base::Calibration& clock = transcriber_->checkpoint().clock;
   clock.Refine();
   // An op that ended before now is in a ring before any op that depends on it, so stopping here
   // keeps causes ahead of their effects across threads.
-  const uint64_t horizon = base::Ticks();
+  const uint64_t horizon = last_time ? UINT64_MAX : base::Ticks();
   if (transcriber_->Refresh() && !hurry) {
-    OPSCOPE_TRY(Store());
+    OPSCOPE_TRY(StoreWithinLimits(/*last_time=*/false));
     work_.Wait(work_seen, kGraphHeadStart);
   }
   for (bool more = true; more;) {
     more = transcriber_->Transcribe(horizon, [&](format::File file, const auto& record) {
       windows_[file].Observe(record.thread, record.sequence);
     });
-    OPSCOPE_TRY(Bound(/*last_time=*/false));
+    OPSCOPE_TRY(StoreWithinLimits(/*last_time=*/false));
   }
   return absl::OkStatus();
 }
@@ -188,40 +192,43 @@ absl::Status WriterThread::Store() {
   return absl::OkStatus();
 }
 
-// Stores the batch, then makes room for the next. While a file is cut back, both it and its
-// replacement are on disk, which is why ops fill only part of their budget.
-absl::Status WriterThread::Bound(bool last_time) {
+// While a file is cut back, both it and its replacement are on disk, which is why ops fill only
+// part of their budget.
+absl::Status WriterThread::StoreWithinLimits(bool last_time) {
   const auto& sizes = transcriber_->checkpoint().sizes;
-  uint64_t fixed = journal_.definition_bytes();
-  for (uint8_t file = 0; file < format::kTraces; ++file) {
-    fixed += sizes[file] + transcriber_->output()[file].size();
-  }
+  const auto size_of = [&](format::File file) { return sizes[file]; };
+  const auto bytes_once_stored = [&](uint8_t first_file, uint8_t end_file) {
+    uint64_t bytes = 0;
+    for (uint8_t file = first_file; file < end_file; ++file) {
+      bytes += sizes[file] + transcriber_->output()[file].size();
+    }
+    return bytes;
+  };
+  const uint64_t fixed = bytes_once_stored(0, format::kTraces);
   if (fixed > limits_.bytes / 2) {
     return absl::ResourceExhaustedError("stacks, names and graphs fill OPSCOPE_MAX_SIZE");
   }
-  OPSCOPE_TRY(Store());
-  const uint64_t budget = limits_.bytes - fixed - std::min(2 * kBatchBytes, limits_.bytes / 4);
+  const uint64_t budget = limits_.bytes - fixed;
   const uint64_t window_bytes = budget / 6;
-  const auto op_bytes = [&] {
-    return sizes[format::kExecution] + sizes[format::kTraces] + sizes[format::kRegions];
-  };
+  const auto op_bytes = [&] { return bytes_once_stored(format::kTraces, format::kFileCount); };
+
+  for (size_t cuts = 0; cuts < kOpFiles.size() && op_bytes() > budget - window_bytes; ++cuts) {
+    OPSCOPE_TRY(Shrink(std::ranges::max(kOpFiles, {}, size_of), window_bytes));
+  }
+  OPSCOPE_TRY(Store());
 
   for (const format::File file : kOpFiles) {
     const bool due = last_time || sizes[file] > std::max(2 * shrunk_sizes_[file], kMinShrinkBytes);
     if (limits_.keep != 0 && due && windows_[file].HasMoreThan(limits_.keep)) {
-      const uint64_t room = budget - std::min(budget, op_bytes());
-      OPSCOPE_TRY(Shrink(file, std::max(room, window_bytes)));
+      OPSCOPE_TRY(Shrink(file, std::max(budget - std::min(budget, op_bytes()), window_bytes)));
     }
-  }
-  if (op_bytes() > budget - window_bytes) {
-    const auto size_of = [&](format::File file) { return sizes[file]; };
-    OPSCOPE_TRY(Shrink(std::ranges::max(kOpFiles, {}, size_of), window_bytes));
   }
   return absl::OkStatus();
 }
 
+// Concerns only what is stored: the transcriber may hold a batch that is not.
 absl::Status WriterThread::Shrink(format::File file, uint64_t bytes) {
-  journal::Checkpoint& checkpoint = transcriber_->checkpoint();
+  journal::Checkpoint checkpoint = journal_.checkpoint();
   const std::filesystem::path path = files_[file].path();
   absl::StatusOr<base::File> next =
       base::File::Open(ReplacementOf(path), base::File::Mode::kCreate);
@@ -233,13 +240,13 @@ absl::Status WriterThread::Shrink(format::File file, uint64_t bytes) {
   if (!size.ok()) unlink(next->path().c_str());
   OPSCOPE_TRY(size.status());
 
-  shrunk_sizes_[file] = checkpoint.sizes[file] = *size;
+  shrunk_sizes_[file] = transcriber_->checkpoint().sizes[file] = checkpoint.sizes[file] = *size;
   checkpoint.replacing = file + 1;
-  journal_.Commit(checkpoint, transcriber_->readers());
+  journal_.Amend(checkpoint);
   OPSCOPE_TRY(next->Rename(path));
   files_[file] = *std::move(next);
   checkpoint.replacing = 0;
-  journal_.Commit(checkpoint, transcriber_->readers());
+  journal_.Amend(checkpoint);
   return absl::OkStatus();
 }
 

@@ -30,7 +30,7 @@ class WriterThread {
 
   struct Limits {
     uint64_t keep;   // Ops for each thread; 0: all.
-    uint64_t bytes;  // For the file set and the journal's definitions.
+    uint64_t bytes;  // For the file set.
   };
 
   using StackUser = std::function<void(const std::vector<frames::Frame>&)>;
@@ -40,6 +40,7 @@ class WriterThread {
   // The thread keeps `owner`, which must own all that was passed in, until it ends.
   absl::Status Start(std::shared_ptr<void> owner);
 
+  bool ended() const { return ended_; }
   void Wake() { work_.Notify(); }
 
   // Waits until `done()`, which the writer's progress should bring about. Returns false if the
@@ -58,9 +59,9 @@ class WriterThread {
  private:
   void Run();
   absl::Status Loop();
-  absl::Status Drain(bool hurry);
+  absl::Status Drain(bool hurry, bool last_time);
   absl::Status Store();
-  absl::Status Bound(bool last_time);
+  absl::Status StoreWithinLimits(bool last_time);
   absl::Status Shrink(format::File file, uint64_t bytes);
   void ServeStackUsers();
 
@@ -69,7 +70,7 @@ class WriterThread {
   const Limits limits_;
   Client& client_;
   pthread_t thread_{};
-  std::shared_ptr<void> owner_;
+  clockid_t cpu_clock_{};
 
   base::Event work_;
   base::Event progress_;
