@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cfenv>
 #include <utility>
 
 #include "runtime/base/sync.h"
@@ -115,7 +116,11 @@ __attribute__((noinline)) NativeStack Unwind(const void* base_pointer) {
   unw_context_t context;
   Walk walk;
   walk.reads.reserve(4096);
+  // On x86-64, unw_getcontext() leaves the x87's traps switched off.
+  fenv_t environment;
+  fegetenv(&environment);
   unw_getcontext(&context);
+  fesetenv(&environment);
   unw_cursor_t cursor;
   if (unw_init_local(&walk.registers, &context) != 0) return stack;
   walk.floor = Register(walk.registers, UNW_REG_SP);
