@@ -9,7 +9,9 @@ build_packages=(
 test_packages=(
   binutils ca-certificates clang git make python3-venv
   libbenchmark-dev libdlpack-dev libgmock-dev libgtest-dev liblua5.4-dev
+  libjemalloc2 libopenmpi-dev openmpi-bin time
 )
+fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy shellcheck)
 
 install_packages() {

@@ -9,4 +9,5 @@ function(opscope_fuzz_target name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
+opscope_fuzz_target(journal_fuzz opscope_writer)
 opscope_fuzz_target(reader_fuzz opscope_report)

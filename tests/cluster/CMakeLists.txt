@@ -1,0 +1,32 @@
+opscope_host(cluster_steps SOURCES steps.cc)
+opscope_host(cluster_habits SOURCES habits.cc DEPENDS ${CMAKE_DL_LIBS})
+
+opscope_host(cluster_small SOURCES small.cc)
+opscope_host(cluster_small_rebuilt SOURCES small.cc)
+target_compile_definitions(cluster_small_rebuilt PRIVATE REBUILT)
+opscope_host(cluster_fast_math SOURCES small.cc)
+target_compile_options(cluster_fast_math PRIVATE -ffast-math)
+target_link_options(cluster_fast_math PRIVATE -ffast-math)
+opscope_host(cluster_allocator SOURCES allocator.cc)
+
+pkg_check_modules(mpi IMPORTED_TARGET ompi-c)
+if(mpi_FOUND)
+  opscope_host(cluster_mpi SOURCES mpi.cc DEPENDS PkgConfig::mpi)
+  target_compile_definitions(cluster_mpi PRIVATE OMPI_SKIP_MPICXX)
+endif()
+
+add_library(cluster_faults MODULE faults.cc)
+foreach(name first second)
+  add_library(cluster_${name} MODULE plugin.cc)
+  target_compile_definitions(cluster_${name} PRIVATE FUNCTION=${name})
+  target_compile_options(cluster_${name} PRIVATE -g)
+  target_link_libraries(cluster_${name} PRIVATE opscope::opscope)
+endforeach()
+set_target_properties(cluster_faults cluster_first cluster_second PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hosts)
+add_dependencies(cluster_habits cluster_first cluster_second)
+
+add_executable(cluster_tally tally.cc)
+target_compile_options(cluster_tally PRIVATE -O1)
+target_link_libraries(cluster_tally PRIVATE opscope_format opscope_schema)
+set_target_properties(cluster_tally PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hosts)

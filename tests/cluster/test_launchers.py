@@ -1,0 +1,149 @@
+"""The processes of a launch form one run, and two launches never mix."""
+
+import resource
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.cluster.helpers import assert_blames_spoil, runs_in, steps, tally
+from tests.support import host, marked_line, report, run, run_python
+
+MPIRUN = [
+    *("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", 4),
+    *("--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"),
+    *("--mca", "mpi_yield_when_idle", 1),
+]
+
+
+def ranks_of(folder):
+    return [process["rank"] for process in report("info", folder)["by_process"]]
+
+
+def together(*jobs):
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        for job in [pool.submit(job) for job in jobs]:
+            job.result()
+
+
+@pytest.mark.parametrize(("culprit", "options"), [(2, []), (3, ["record the all-reduce"])])
+def test_mpi_blames_the_rank_that_bore_the_value(runs, culprit, options):
+    run(*MPIRUN, host("cluster_mpi"), culprit, *options, OPSCOPE_DIR=runs)
+    (folder,) = runs_in(runs)
+    assert ranks_of(runs) == [0, 1, 2, 3]
+    assert sorted(path.name for path in folder.glob("rank-*")) == ["rank-1", "rank-2", "rank-3"]
+    assert assert_blames_spoil(runs)["origin"]["rank"] == culprit
+
+
+def test_two_mpi_launches_at_once_do_not_mix(runs):
+    def launch(culprit):
+        # Two that make Open MPI's own folder at the same moment can fail.
+        with tempfile.TemporaryDirectory() as own:
+            run(*MPIRUN, host("cluster_mpi"), culprit, OPSCOPE_DIR=runs, TMPDIR=own)
+
+    together(lambda: launch(0), lambda: launch(1))
+    assert [ranks_of(folder) for folder in runs_in(runs)] == [[0, 1, 2, 3]] * 2
+    assert {assert_blames_spoil(folder)["origin"]["rank"] for folder in runs_in(runs)} == {0, 1}
+
+
+def slurm(rank, job=1, step=0):
+    return {"SLURM_PROCID": rank, "SLURM_NTASKS": 3, "SLURM_JOB_ID": job, "SLURM_STEP_ID": step}
+
+
+def torch(rank, address="node1", **others):
+    return {"RANK": rank, "WORLD_SIZE": 3, "MASTER_ADDR": address, "MASTER_PORT": 29500, **others}
+
+
+def one_node(rank, logs):
+    error_file = f"/{logs}/attempt_0/{rank}/error.json"
+    return torch(rank, "localhost", LOCAL_WORLD_SIZE=3, TORCHELASTIC_ERROR_FILE=error_file)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (slurm, lambda rank: slurm(rank, job=2)),
+        (slurm, lambda rank: slurm(rank, step=1)),
+        (lambda rank: slurm(rank, 1, None), lambda rank: slurm(rank, 2, None)),
+        (torch, lambda rank: torch(rank, "node2")),
+        (lambda rank: one_node(rank, "a"), lambda rank: one_node(rank, "b")),
+        (slurm, lambda rank: slurm(0) | torch(rank)),
+    ],
+)
+def test_launches_whose_ranks_start_in_any_order_do_not_mix(runs, first, second):
+    for launch, rank in [(1, 2), (2, 0), (2, 1), (1, 1), (1, 0), (2, 2)]:
+        steps(f"ops={launch}", OPSCOPE_DIR=runs, **(first if launch == 1 else second)(rank))
+    assert [ranks_of(folder) for folder in runs_in(runs)] == [[0, 1, 2]] * 2
+    assert {report("info", folder)["ops_recorded"] for folder in runs_in(runs)} == {3, 6}
+
+
+def test_a_launch_with_the_same_variables_as_the_last_gets_a_new_run(runs):
+    for ops in ("ops=1", "ops=2"):
+        together(*(lambda r=r, o=ops: steps(o, OPSCOPE_DIR=runs, **torch(r)) for r in range(3)))
+    assert {report("info", folder)["ops_recorded"] for folder in runs_in(runs)} == {3, 6}
+    assert report("info", runs)["ops_recorded"] == 6
+
+
+def test_a_batch_script_is_not_a_job_with_missing_ranks(runs):
+    for _ in range(2):
+        steps("ops=1", OPSCOPE_DIR=runs, **slurm(0, step=None))
+    assert len(runs_in(runs)) == 2 and report("info", runs)["notes"] == []
+
+
+def test_a_name_makes_one_run_of_any_processes(runs):
+    for _ in range(3):
+        steps("ops=1", OPSCOPE_DIR=runs, OPSCOPE_RUN="shared")
+    assert report("info", runs / "shared")["processes"] == 3
+
+
+def test_more_ranks_than_the_reader_has_descriptors(runs):
+    steps("ranks=40", OPSCOPE_DIR=runs, OPSCOPE_RUN="job")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+
+    assert report("why", runs, preexec_fn=limit)["origin"]["rank"] == 38
+    assert report("info", runs, preexec_fn=limit)["ops_recorded"] == 40 * 201 + 2
+
+
+WORKERS = """
+    import math, multiprocessing, os, sys, opscope
+
+    def work(number):
+        result = math.nan if number == 2 else 1.0
+        opscope.record("Work", [float(number)], [result])  # origin
+        opscope.check("result", result)
+
+    if __name__ == "__main__":
+        os.environ |= dict(setting.split("=") for setting in sys.argv[2:])
+        opscope.record("Main", [], [0.0])
+        context = multiprocessing.get_context(sys.argv[1])
+        workers = [context.Process(target=work, args=(number,)) for number in range(3)]
+        os.chdir("..")
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+"""
+
+
+@pytest.mark.parametrize(
+    ("method", "launcher", "own_settings"),
+    [
+        ("fork", {}, []),
+        ("spawn", {}, []),
+        ("forkserver", {}, []),
+        ("fork", slurm(1), []),
+        ("spawn", slurm(1), ["RANK=1", "WORLD_SIZE=3", "MASTER_PORT=1234"]),
+        ("spawn", {}, ["RANK=1", "WORLD_SIZE=3"]),
+    ],
+)
+def test_multiprocessing(script, tmp_path, method, launcher, own_settings):
+    program = script(WORKERS, "work/script.py")
+    run_python(program, method, *own_settings, cwd=program.parent, OPSCOPE_DIR="runs", **launcher)
+    (folder,) = runs_in(program.parent / "runs")
+    info = report("info", folder)
+    assert (info["state"], info["processes"], info["ops_recorded"]) == ("finished", 4, 7)
+    assert report("why", folder)["origin"]["line"] == marked_line(program, "# origin")
+    assert [set(tally(worker)) for worker in folder.glob("pid-*")] == [{"Work", "Check"}] * 3
+    assert not (tmp_path / "runs").exists()
