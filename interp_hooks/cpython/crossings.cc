@@ -157,8 +157,7 @@ void AddNativeFrames(PyObject* exception, Entries& entries, bool with_callers) {
   Entries merged;
   for (size_t gap = 0; gap < gaps.size(); ++gap) {
     if (std::ranges::any_of(gaps[gap], IsUsersNative)) {
-      for (Frame& frame : gaps[gap])
-        merged.push_back({.line = frame.line, .native = std::move(frame)});
+      for (const Frame& frame : gaps[gap]) merged.push_back({.line = frame.line, .native = frame});
     }
     if (gap < entries.size()) merged.push_back(std::move(entries[gap]));
   }

@@ -166,16 +166,15 @@ def test_ipython(tmp_path, mode):
     assert hidden_counts(stdout) == ([] if mode == "full" else [2])
 
 
-def test_pytorch_module_calls_are_internal(script):
+def test_pytorch_module_calls_and_dispatch_are_internal(script):
     program = script("""
         import torch
         class Inner(torch.nn.Module):
-            def forward(self, x): raise ValueError
-        torch.nn.Sequential(Inner())(torch.ones(1))
+            def forward(self, x): return torch.mm(x, x)
+        torch.nn.Sequential(Inner())(torch.ones(2, 3))
     """)
     stderr = run_python(program, env="torch", status=1, OPSCOPE_TRACEBACK="filtered").stderr
-    assert printed_functions(stderr) == ["<module>", "forward", "forward"]
-    assert hidden_counts(stderr) == [4]
+    assert printed_functions(stderr) == ["<module>", "forward", "forward", "meta", "torchCheckFail"]
 
 
 @pytest.mark.parametrize("mode", ["filtered", "full"])
