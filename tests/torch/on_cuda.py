@@ -41,7 +41,7 @@ def test_a_case(case, tmp_path):
     verdict = why(tmp_path / "runs")
     assert verdict["verdict"] == ("fault" if case.parent.name == "faulty" else "healthy")
     if origin := verdict["origin"]:
-        assert source.splitlines()[origin["line"] - 1].endswith("# origin")
+        assert source.splitlines()[origin["line"] - 1].endswith("# origin"), origin
 
 
 @pytest.mark.parametrize("size", [5, 4099, 40_000_003])
@@ -102,3 +102,22 @@ def test_a_compiled_fault(tmp_path, mode):
         for value in (1.0, 2.0, 3.0, -1.0):
             compiled(torch.full((4,), value, device="cuda")).item()
     assert why(tmp_path)["origin"]["op"] == "inductor::graph"
+
+
+def test_training_with_cuda_graphs_is_unchanged(tmp_path):
+    def train():
+        torch.manual_seed(0)
+        layers = [torch.nn.Linear(8, 8), torch.nn.GELU(), torch.nn.Linear(8, 1)]
+        model = torch.nn.Sequential(*layers).cuda()
+        compiled = torch.compile(model, mode="reduce-overhead")
+        optimizer = torch.optim.Adam(model.parameters(), fused=True)
+        for _ in range(6):
+            optimizer.zero_grad()
+            compiled(torch.randn(4, 8, device="cuda")).square().mean().backward()
+            optimizer.step()
+        return model[0].weight.tolist()
+
+    with opscope.recording(tmp_path):
+        recorded = train()
+    assert recorded == train()
+    assert why(tmp_path)["verdict"] == "healthy"

@@ -18,10 +18,6 @@ using internal::Sink;
 // data set. A larger tensor is first looked at by the op that first uses it.
 constexpr uintptr_t kMaxUnaskedBytes = uintptr_t{64} << 20;
 
-bool HasFractions(const at::Tensor& tensor) {
-  return tensor.is_floating_point() || tensor.is_complex();
-}
-
 bool MayReadUnasked(const Slot& slot) {
   const internal::Extent extent = ExtentOf(slot.view);
   return extent.begin != extent.end && extent.end - extent.begin <= kMaxUnaskedBytes &&
@@ -248,11 +244,13 @@ void Call::RecordAllocation(Thread& thread) {
   Op& op = NewOp(thread, operator_->type, internal::kOpLiteral);
   Slot& output = op.AddOutput(results_[0].tensor);
   op.fresh = ExtentOf(output.view);
-  if (HasFractions(results_[0].tensor) && results_[0].tensor.is_cpu() && MayReadUnasked(output)) {
+  op.uninitialised = true;
+  if (!HasFractions(results_[0].tensor) || !(output.is_on_device || MayReadUnasked(output))) {
+    output.view.data = nullptr;
+  } else if (!output.is_on_device) {
     output.summary = Recorder().Summarise(output.view);
-    output.summarised = !output.summary.finite();
+    output.summarised = true;
   }
-  if (!output.summarised) output.view.data = nullptr;
   Submit(op);
 }
 

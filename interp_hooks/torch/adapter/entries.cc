@@ -9,7 +9,9 @@
 
 namespace opscope::pytorch {
 
-struct OpaqueOp : Op {};
+struct OpaqueOp : Op {
+  bool hides_inside = false;
+};
 
 namespace {
 
@@ -41,6 +43,7 @@ void ObserveTensor(const internal::Name* type, TensorHandle handle, internal::Si
 
 // A compiled graph frees and reuses its inputs as it goes, so they are judged beforehand.
 void JudgeNow(Slot& input) {
+  if (input.is_on_device && !HasFractions(input.on_device)) input.view.data = nullptr;
   input.on_device.reset();
   if (input.is_on_device || input.view.data == nullptr) return;
   input.summarised = !IsUpToDate() || Recorder().Tainted(ExtentOf(input.view));
@@ -51,7 +54,7 @@ void JudgeNow(Slot& input) {
   }
 }
 
-OpaqueOp* BeginOpaque(const internal::Name* type, TensorHandles inputs) {
+OpaqueOp* BeginOpaque(const internal::Name* type, TensorHandles inputs, bool hide_inside) {
   if (!IsObserving()) return nullptr;
   OpaqueOp* begun = nullptr;
   OurOwnWork(t_thread, [&] {
@@ -60,13 +63,16 @@ OpaqueOp* BeginOpaque(const internal::Name* type, TensorHandles inputs) {
     if (InBackward(t_thread)) op->flags |= internal::kOpBackward;
     for (TensorHandle input : inputs) JudgeNow(op->AddInput(TensorOf(input)));
     op->start_ticks = Recorder().Now();
+    op->hides_inside = hide_inside;
     begun = op.release();
   });
+  if (begun != nullptr && hide_inside) t_thread.busy = true;
   return begun;
 }
 
 void EndOpaque(OpaqueOp* begun, TensorHandles results, TensorHandles written) {
   const std::unique_ptr<OpaqueOp> op(begun);
+  if (op && op->hides_inside) t_thread.busy = false;
   if (!op || !IsObserving()) return;
   OurOwnWork(t_thread, [&] {
     op->end_ticks = Recorder().Now();

@@ -18,6 +18,7 @@ struct Op {
   internal::Extent fresh;         // Memory that has lost its history.
   int64_t step = -1;              // The step that begins here, if any.
   bool waits_for_device = false;  // The op itself has, as item() does.
+  bool uninitialised = false;     // Finite garbage is not worth a summary that differs in each run.
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
 
@@ -29,7 +30,7 @@ struct Op {
     flags = new_flags;
     start_ticks = end_ticks = 0;
     fresh = {};
-    waits_for_device = false;
+    waits_for_device = uninitialised = false;
     inputs.clear();
     outputs.clear();
   }
@@ -38,10 +39,14 @@ struct Op {
   Slot& AddOutput(const at::Tensor& tensor) { return Add(tensor, outputs); }
 
   // Hands it to the engine now. No slot may point at device memory without a summary.
-  void Commit() const {
+  void Commit() {
     if (step >= 0) Recorder().SetStep(step);
     if (fresh.begin != fresh.end) Recorder().Forget(fresh);
     if (type == nullptr) return;
+    if (uninitialised && outputs[0].summary.finite()) {
+      outputs[0].summarised = false;
+      outputs[0].view.data = nullptr;
+    }
     c10::SmallVector<internal::Operand, 16> operands;
     for (const Slot& slot : inputs) operands.push_back(slot.AsOperand());
     for (const Slot& slot : outputs) operands.push_back(slot.AsOperand());

@@ -55,7 +55,7 @@ std::list<Reception> TakeReceptions(const at::Tensor& tensor, internal::Extent e
 
 void ExpectReception(const internal::Name* type, Site site, const at::Tensor& tensor) {
   if (StorageOf(tensor) == nullptr || tensor.is_nested()) return;
-  if (!tensor.is_floating_point() && !tensor.is_complex()) return;
+  if (!HasFractions(tensor)) return;
   const internal::Extent extent = TensorExtent(tensor);
   TakeReceptions(tensor, extent);  // What nobody has read is being overwritten.
   const std::lock_guard lock(ForkSafeMutex<Reception>());

@@ -208,8 +208,7 @@ bool SummariseOutputs(Op& op, std::vector<Started>& summaries) {
     if (!slot.is_on_device) {
       SummariseNow(slot);
       in_doubt |= slot.summarised && !slot.summary.finite();
-    } else if (slot.view.data != nullptr && tensor.numel() != 0 &&
-               (tensor.is_floating_point() || tensor.is_complex()) &&
+    } else if (slot.view.data != nullptr && tensor.numel() != 0 && HasFractions(tensor) &&
                Recorder().Summarises(slot.view.dtype)) {
       Started started{index, CurrentStream(tensor.device()), {}};
       try {
@@ -256,7 +255,11 @@ void Enqueue(Op& op, const Slot* on_device) {
   std::vector<Started> summaries;
   if (op.end_ticks == 0) op.end_ticks = Recorder().Now();
   if (SummariseOutputs(op, summaries)) SummariseInputsOnHost(op);
-  for (Slot& input : op.inputs) input.on_device.reset();
+  for (Slot& input : op.inputs) {
+    // Integers are not summarised, so what is known of their memory is of an earlier tensor.
+    if (input.on_device.defined() && !HasFractions(input.on_device)) input.view.data = nullptr;
+    input.on_device.reset();
+  }
   WithQueue([&](Queue& queue) {
     queue.Add(std::move(op), summaries);
     if (host_has_waited) queue.CatchUpWith(*stream);

@@ -16,6 +16,10 @@ enum class TensorKind : uint8_t {
 
 TensorKind KindOf(const at::Tensor& tensor);
 
+inline bool HasFractions(const at::Tensor& tensor) {
+  return tensor.is_floating_point() || tensor.is_complex();
+}
+
 // One input or output of an op.
 struct Slot {
   Slot() {}  // Spares `view` the zeroing that `= default` would bring.

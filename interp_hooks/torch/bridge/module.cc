@@ -90,8 +90,10 @@ PyObject* Observe(PyObject* arguments) {
 PyObject* BeginOpaque(PyObject* arguments) {
   const char* type = nullptr;
   std::vector<TensorHandle> inputs;
-  if (PyArg_ParseTuple(arguments, "sO&", &type, ToHandles, &inputs) == 0) return nullptr;
-  return PyLong_FromVoidPtr(g_adapter->begin_opaque(InternOrNull(type), inputs));
+  int hide_inside = 0;
+  if (PyArg_ParseTuple(arguments, "sO&p", &type, ToHandles, &inputs, &hide_inside) == 0)
+    return nullptr;
+  return PyLong_FromVoidPtr(g_adapter->begin_opaque(InternOrNull(type), inputs, hide_inside != 0));
 }
 
 PyObject* EndOpaque(PyObject* arguments) {

@@ -22,7 +22,8 @@ struct Adapter {
   void (*observe)(const internal::Name* type, TensorHandle tensor, internal::Sink sink,
                   const internal::Name* label);
   // Around code that writes tensors without the dispatcher. The inputs are not kept alive.
-  OpaqueOp* (*begin_opaque)(const internal::Name* type, TensorHandles inputs);
+  // With `hide_inside`, the ops that the thread runs meanwhile are not recorded.
+  OpaqueOp* (*begin_opaque)(const internal::Name* type, TensorHandles inputs, bool hide_inside);
   void (*end_opaque)(OpaqueOp* op, TensorHandles results, TensorHandles written);
   // Calls nest. While paused nothing is recorded, and nothing is asked of a device.
   void (*pause)(bool paused);

@@ -35,7 +35,9 @@ def _observe_inductor() -> None:
             return run(graph, inputs)
         # The graph empties `inputs`, so as to free each tensor as early as it can.
         written = [inputs[index] for index in graph.mutated_input_idxs if index < len(inputs)]
-        op = _torch_bridge.begin_opaque("inductor::graph", _handles(inputs))
+        # Inside, a summary could land in a CUDA graph's memory pool, which Inductor forbids.
+        on_device = any(device != "cpu" for device in graph.device_types)
+        op = _torch_bridge.begin_opaque("inductor::graph", _handles(inputs), on_device)
         results = None
         try:
             results = run(graph, inputs)
