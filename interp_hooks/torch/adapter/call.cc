@@ -209,6 +209,9 @@ void Call::RecordElement(Thread& thread, int32_t index) {
     input.by_value = true;
   }
   if (operator_->rules.role == Role::kCopy || operator_->rules.role == Role::kConvert) {
+    op.is_exact_copy = op.inputs.size() == 1 &&
+                       op.inputs[0].view.dtype == op.outputs[0].view.dtype &&
+                       ElementCount(op.inputs[0].view) == ElementCount(op.outputs[0].view);
     AllowForCopyToHost();
   }
   Submit(op);

@@ -12,18 +12,18 @@ class DeviceMemory {
  public:
   void Forget(internal::Extent extent) {
     auto entry = written_.lower_bound(extent.begin);
-    while (entry != written_.end() && entry->second.end <= extent.end)
+    while (entry != written_.end() && entry->first < extent.end) {
+      const Written old = entry->second;
       entry = written_.erase(entry);
+      if (old.end > extent.end && !old.summary.finite()) written_.emplace(extent.end, old);
+    }
   }
 
   void Write(const Slot& output) {
     const internal::Extent extent = ExtentOf(output.view);
     if (written_.size() >= kCapacity) ForgetFinite();
     Forget(extent);
-    const Written written{extent.end, output.summary};
-    // The first row of a larger non-finite write must not replace it.
-    const auto [entry, added] = written_.emplace(extent.begin, written);
-    if (!added && entry->second.summary.finite()) entry->second = written;
+    written_.emplace(extent.begin, Written{extent.end, output.summary});
   }
 
   // A part of a non-finite write gets the summary of the whole. Other unknown inputs lose their

@@ -18,6 +18,7 @@ struct Op {
   internal::Extent fresh;         // Memory that has lost its history.
   int64_t step = -1;              // The step that begins here, if any.
   bool waits_for_device = false;  // The op itself has, as item() does.
+  bool is_exact_copy = false;     // Its one output has the values of its one input.
   bool uninitialised = false;     // Finite garbage is not worth a summary that differs in each run.
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
@@ -30,7 +31,7 @@ struct Op {
     flags = new_flags;
     start_ticks = end_ticks = 0;
     fresh = {};
-    waits_for_device = uninitialised = false;
+    waits_for_device = is_exact_copy = uninitialised = false;
     inputs.clear();
     outputs.clear();
   }

@@ -63,12 +63,6 @@ struct Batch {
   std::deque<Lane> lanes;
 };
 
-uint64_t ElementCount(const internal::View& view) {
-  uint64_t count = 1;
-  for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];
-  return count;
-}
-
 // Its tensors are its own and have no Python objects, so nothing here takes the GIL.
 class Queue {
  public:
@@ -141,7 +135,14 @@ class Queue {
     for (Op& op : batch.ops) {
       memory_.Forget(op.fresh);
       for (Slot& input : op.inputs) {
-        if (input.is_on_device) memory_.Judge(input);
+        if (!input.is_on_device) continue;
+        // A copy shows what its input holds, even if no recorded op has written that.
+        if (op.is_exact_copy && op.outputs[0].summarised) {
+          input.summary = op.outputs[0].summary;
+          input.summarised = true;
+        } else {
+          memory_.Judge(input);
+        }
       }
       for (const Slot& output : op.outputs) {
         if (output.is_on_device && output.summarised) memory_.Write(output);
@@ -220,6 +221,8 @@ bool SummariseOutputs(Op& op, std::vector<Started>& summaries) {
         slot.view.data = nullptr;
       }
     } else {
+      // torch.load() fills floating-point storage as bytes.
+      if (slot.view.data != nullptr && tensor.is_contiguous()) op.fresh = ExtentOf(slot.view);
       slot.view.data = nullptr;
     }
   }

@@ -43,6 +43,12 @@ void Describe(const at::Tensor& tensor, Slot& slot);
 
 internal::Extent ExtentOf(const internal::View& view);
 
+inline uint64_t ElementCount(const internal::View& view) {
+  uint64_t count = 1;
+  for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];
+  return count;
+}
+
 inline bool Overlap(internal::Extent a, internal::Extent b) {
   return a.begin < b.end && b.begin < a.end;
 }
