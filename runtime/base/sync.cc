@@ -11,7 +11,9 @@
 namespace opscope::base {
 namespace {
 
-constinit thread_local int t_locks_held = 0;
+// This aligns the engine's whole block of thread-local storage. In a host built with GCC 12's
+// sanitizers, a block that starts 16 bytes into a page is misread, and the host aborts.
+alignas(64) constinit thread_local int t_locks_held = 0;
 constinit thread_local int t_cancel_state = 0;
 constinit ForkSafeMutex* g_fork_safe = nullptr;
 
