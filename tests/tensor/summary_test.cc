@@ -149,6 +149,7 @@ TEST(Summary, AnEmptyTensorNeedsNoData) {
   EXPECT_EQ(s.max, 0);
 }
 
+#ifndef __SANITIZE_THREAD__  // It would want 32 GB of shadow memory.
 TEST(Summary, CountsPastFourBillionElements) {
   constexpr int64_t kSize = (int64_t{1} << 32) + 5;
   // Pages that are only read take no memory.
@@ -163,6 +164,7 @@ TEST(Summary, CountsPastFourBillionElements) {
   EXPECT_EQ(Counts(s), Counts({.size = kSize, .nan = 1, .zero = kSize - 2, .positive = 1}));
   EXPECT_DOUBLE_EQ(s.mean, 2.0 / (kSize - 1));
 }
+#endif
 
 TEST(Summary, ReadsABroadcastElementOnce) {
   const double value = -3;
