@@ -5,18 +5,18 @@ namespace opscope::reader {
 using format::kExecution;
 using format::kTraces;
 
-Timeline::Timeline(const Process& process) : process_(process) {
-  const auto& executions = process.ops(kExecution).entries();
-  const auto& traces = process.ops(kTraces).entries();
-  size_ = executions.size() + traces.size();
-  if (executions.empty()) only_file_ = kTraces;
-  if (executions.empty() || traces.empty()) return;
-  merged_.reserve(size_);
-  for (size_t execution = 0, trace = 0; merged_.size() < size_;) {
-    const bool trace_first =
-        execution == executions.size() ||
-        (trace < traces.size() && traces[trace].end_time <= executions[execution].end_time);
-    merged_.push_back(trace_first ? OpRef{kTraces, trace++} : OpRef{kExecution, execution++});
+Timeline::Timeline(const Process& process) : process_(process) { Extend(); }
+
+void Timeline::Extend() {
+  const auto& executions = process_.ops(kExecution).entries();
+  const auto& traces = process_.ops(kTraces).entries();
+  auto execution = executions.begin() + static_cast<ptrdiff_t>(size() - is_trace_.ones());
+  auto trace = traces.begin() + static_cast<ptrdiff_t>(is_trace_.ones());
+  while (execution != executions.end() || trace != traces.end()) {
+    const bool trace_first = execution == executions.end() ||
+                             (trace != traces.end() && trace->end_time <= execution->end_time);
+    is_trace_.Append(trace_first);
+    ++(trace_first ? trace : execution);
   }
 }
 

@@ -1,8 +1,7 @@
 // A process's executions and graph traces as one sequence.
 #pragma once
 
-#include <vector>
-
+#include "reader/store/bit_list.h"
 #include "reader/store/op.h"
 
 namespace opscope::reader {
@@ -12,9 +11,15 @@ class Timeline {
  public:
   explicit Timeline(const Process& process);
 
-  size_t size() const { return size_; }
+  // Appends the ops that the process has gained. No position changes.
+  void Extend();
+
+  size_t size() const { return is_trace_.size(); }
   OpRef RefAt(size_t position) const {
-    return merged_.empty() ? OpRef{only_file_, position} : merged_[position];
+    if (is_trace_.ones() == 0) return {format::kExecution, position};
+    const size_t traces = is_trace_.OnesBefore(position);
+    return is_trace_[position] ? OpRef{format::kTraces, traces}
+                               : OpRef{format::kExecution, position - traces};
   }
   const OpEntry& EntryAt(size_t position) const {
     const OpRef ref = RefAt(position);
@@ -26,9 +31,7 @@ class Timeline {
 
  private:
   const Process& process_;
-  size_t size_ = 0;
-  format::File only_file_ = format::kExecution;
-  std::vector<OpRef> merged_;  // Empty if a file is.
+  BitList is_trace_;
 };
 
 }  // namespace opscope::reader

@@ -46,8 +46,11 @@ Evidence::Evidence(const Recording& recording, size_t process)
       rules_(RulesOf(trail_.process())) {}
 
 std::vector<frames::Frame> Evidence::StackOf(const Op& op) const {
-  const Process& process = trail_.process();
-  std::vector<frames::Frame> stack = process.FramesOf(process.LocationOf(op.ref.file, op.site));
+  return reader::StackOf(trail_.process(), op.ref.file, op.site);
+}
+
+std::vector<frames::Frame> StackOf(const Process& process, format::File file, uint32_t site) {
+  std::vector<frames::Frame> stack = process.FramesOf(process.LocationOf(file, site));
   // TensorFlow's stacks end in its recorder.
   while (!stack.empty() && (stack.back().file.ends_with("/debug/lib/dumping_callback.py") ||
                             stack.back().file.ends_with("/framework/op_callbacks.py"))) {

@@ -13,6 +13,9 @@ namespace opscope::reader {
 // The rules that the process had, and those of this process's OPSCOPE_HIDE.
 frames::Rules RulesOf(const Process& process);
 
+// Outermost first, without the frames of the recorder.
+std::vector<frames::Frame> StackOf(const Process& process, format::File file, uint32_t site);
+
 class Evidence {
  public:
   Evidence(const Recording& recording, size_t process);
