@@ -16,3 +16,4 @@ opscope_part(report
   DEPENDS opscope_verdict nlohmann_json::nlohmann_json)
 
 add_subdirectory(query)
+add_subdirectory(provider)

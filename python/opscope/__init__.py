@@ -17,6 +17,7 @@ from opscope._tracebacks import (
 )
 
 __all__ = [
+    "DataProvider",
     "DebugOptions",
     "Recording",
     "check",
@@ -34,11 +35,13 @@ __all__ = [
 
 # What reads recordings is imported on first use, from these modules.
 _LAZY = {
+    "DataProvider": "_provider",
     "Recording": "_reading",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from opscope._provider import DataProvider
     from opscope._reading import Recording
 else:
 

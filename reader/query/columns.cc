@@ -113,11 +113,12 @@ void ForEachOp(const Recording& recording, const condition::Condition& where,
   for (const auto& process : recording.processes()) {
     OpTable table(*process);
     OpCursor row(table);
+    Matcher matcher(where);
     Progress progress("Searching ops", table.size());
     for (size_t position = 0; position < table.size(); ++position) {
       progress.Reach(position);
       row.Seek(position);
-      if (where.Holds(row) && !visit(row)) return;
+      if (matcher.Matches(row) && !visit(row)) return;
     }
   }
 }

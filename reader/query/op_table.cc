@@ -1,5 +1,7 @@
 #include "reader/query/op_table.h"
 
+#include <algorithm>
+
 #include "reader/verdict/evidence.h"
 #include "runtime/format/dtypes.h"
 
@@ -7,12 +9,19 @@ namespace opscope::reader {
 
 using condition::Field;
 
-OpTable::OpTable(const Process& process)
-    : process_(process),
-      timeline_(process),
-      rules_(RulesOf(process)),
-      execution_sites_(process.ops(format::kExecution).sites().size()),
-      trace_sites_(process.ops(format::kTraces).sites().size()) {}
+OpTable::OpTable(const Process& process) : process_(process), timeline_(process) { Extend(); }
+
+void OpTable::Extend() {
+  timeline_.Extend();
+  if (const size_t count = process_.metadata().frame_rules.size(); count != rule_count_) {
+    rule_count_ = count;
+    rules_ = RulesOf(process_);
+    execution_sites_.clear();
+    trace_sites_.clear();
+  }
+  execution_sites_.resize(process_.ops(format::kExecution).sites().size());
+  trace_sites_.resize(process_.ops(format::kTraces).sites().size());
+}
 
 const SiteFacts& OpTable::FactsOf(format::File file, uint32_t site) {
   std::optional<SiteFacts>& known =
@@ -22,7 +31,7 @@ const SiteFacts& OpTable::FactsOf(format::File file, uint32_t site) {
   const pb::GraphOpCreation* node =
       file == format::kTraces ? process_.graphs().Find(where.place, where.name) : nullptr;
   SiteFacts& facts = known.emplace(SiteFacts{node != nullptr ? node->op_type() : where.name});
-  const std::vector<frames::Frame> stack = process_.FramesOf(process_.LocationOf(file, site));
+  const std::vector<frames::Frame> stack = StackOf(process_, file, site);
   if (const frames::Frame* place = rules_.InnermostUsersOwn(stack)) facts.place = *place;
   return facts;
 }
@@ -35,6 +44,7 @@ std::optional<size_t> OpTable::PositionOf(uint64_t op_id) const {
 }
 
 void OpCursor::Seek(size_t position) {
+  position_ = position;
   ref_ = table_.timeline().RefAt(position);
   entry_ = &table_.process().ops(ref_.file).entries()[ref_.index];
   has_totals_ = false;
@@ -103,6 +113,24 @@ std::optional<std::string_view> OpCursor::Text(Field field, size_t index) {
     return format::InfoOf(totals().dtypes[index]).name;
   }
   return std::nullopt;
+}
+
+Matcher::Matcher(condition::Condition where) : where_(std::move(where)) {
+  for (int number = 0; number <= static_cast<int>(Field::kFault); ++number) {
+    const auto field = static_cast<Field>(number);
+    const bool of_site = field == Field::kOp || field == Field::kFile || field == Field::kLine ||
+                         field == Field::kRank;
+    if (!of_site && where_.Uses(field)) by_site_ = false;
+  }
+}
+
+bool Matcher::Matches(OpCursor& row) {
+  if (!by_site_) return where_.Holds(row);
+  const size_t key = size_t{row.entry().site} * 2 + (row.ref().file == format::kTraces ? 1 : 0);
+  answers_.resize(std::max(answers_.size(), key + 1));
+  std::optional<bool>& answer = answers_[key];
+  if (!answer) answer = where_.Holds(row);
+  return *answer;
 }
 
 }  // namespace opscope::reader

@@ -19,10 +19,13 @@ struct SiteFacts {
   std::optional<frames::Frame> place;  // The innermost frame of the user's own code.
 };
 
-// For one thread. Make a new one when the process has been updated.
+// For one thread.
 class OpTable {
  public:
   explicit OpTable(const Process& process);
+
+  // After the process was updated. No position changes.
+  void Extend();
 
   const Process& process() const { return process_; }
   const Timeline& timeline() const { return timeline_; }
@@ -36,6 +39,7 @@ class OpTable {
   const Process& process_;
   Timeline timeline_;
   frames::Rules rules_;
+  size_t rule_count_ = SIZE_MAX;
   std::vector<std::optional<SiteFacts>> execution_sites_;
   std::vector<std::optional<SiteFacts>> trace_sites_;
 };
@@ -48,6 +52,8 @@ class OpCursor final : public condition::Subject {
   void Seek(size_t position);
 
   OpTable& table() const { return table_; }
+  size_t position() const { return position_; }
+  OpRef ref() const { return ref_; }
   // From the cheapest to the dearest. What the last two give lasts until the next Seek().
   const OpEntry& entry() const { return *entry_; }
   const SiteFacts& site() { return table_.FactsOf(ref_.file, entry_->site); }
@@ -60,11 +66,25 @@ class OpCursor final : public condition::Subject {
  private:
   OpTable& table_;
   OpReader reader_;
+  size_t position_ = 0;
   OpRef ref_{};
   const OpEntry* entry_ = nullptr;
   bool has_totals_ = false;
   Totals totals_;
   std::optional<Op> op_;
+};
+
+// Tests one table's rows. A condition on nothing but an op's place is tested once for each place.
+class Matcher {
+ public:
+  explicit Matcher(condition::Condition where);
+
+  bool Matches(OpCursor& row);
+
+ private:
+  condition::Condition where_;
+  bool by_site_ = true;
+  std::vector<std::optional<bool>> answers_;  // Those of executions and of traces in turn.
 };
 
 }  // namespace opscope::reader

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "reader/info.h"
+#include "runtime/format/dtypes.h"
 
 namespace opscope::reader {
 namespace {
@@ -46,47 +47,59 @@ const pb::TensorProto* EmbeddedTensor(const pb::DebugEvent& event, size_t output
   return whole ? &execution.tensor_protos(static_cast<int>(output)) : nullptr;
 }
 
+// Nothing for a type without numbers or an impossible shape.
+std::optional<uint64_t> BytesOf(const TensorValues& values) {
+  uint64_t bytes = internal::ElementBytes(values.dtype);
+  for (const int64_t extent : values.shape) {
+    if (extent < 0 || __builtin_mul_overflow(bytes, extent, &bytes)) return std::nullopt;
+  }
+  return values.dtype != DType::kUnknown && bytes < INT64_MAX ? std::optional(bytes) : std::nullopt;
+}
+
 absl::StatusOr<TensorValues> Load(const Process& process, OpReader& reader, const Op& op,
                                   size_t output) {
   const Value& value = op.outputs[output];
   const int64_t id = TensorIdOf(op, output);
-  const pb::DebugEvent* event = reader.ReadEvent(op.ref);
-  const pb::TensorProto* tensor = event != nullptr ? EmbeddedTensor(*event, output) : nullptr;
-  if (!value.stored && tensor == nullptr) {
-    return Missing(id, ModeOf(process) == pb::FULL_TENSOR
-                           ? "were not recorded"
-                           : "were not recorded; record with OPSCOPE_MODE=FULL_TENSOR");
-  }
-  const size_t width = internal::ElementBytes(value.dtype);
-  uint64_t size = 0;
-  if (value.dtype == DType::kUnknown || !value.shape || !value.size ||
-      __builtin_mul_overflow(*value.size, width, &size)) {
-    return Missing(id, "are not an array of numbers");
-  }
-  TensorValues values = {value.dtype, *value.shape};
-  if (value.stored) {
+  if (value.stored && value.shape) {
+    TensorValues values = {value.dtype, *value.shape};
     const Content content = {process.set().folder / absl::StrCat(process.set().prefix, ".",
                                                                  std::string(format::kValuesSuffix),
                                                                  value.stored->segment())};
     Cursor cursor(content);
     if (cursor.error() == ENOENT) return Missing(id, "made room for later ones (OPSCOPE_MAX_SIZE)");
-    values.bytes = cursor.Bytes(value.stored->offset(), size);
-  } else {
-    values.bytes = ElementsOf(*tensor, width);
-    if (tensor->tensor_content().empty() && size <= kMaxPaddedBytes) {
-      const std::string last = values.bytes.size() < width
-                                   ? std::string(width, 0)
-                                   : values.bytes.substr(values.bytes.size() - width);
-      while (values.bytes.size() < size) values.bytes += last;
-    }
-  }
-  if (values.bytes.size() != size) {
+    values.bytes = cursor.Bytes(value.stored->offset(), BytesOf(values).value_or(0));
+    if (values.bytes.size() == BytesOf(values)) return values;
     return absl::DataLossError(absl::StrCat("the values of tensor ", id, " are damaged"));
   }
-  return values;
+  const pb::DebugEvent* event = reader.ReadEvent(op.ref);
+  if (const pb::TensorProto* tensor = event != nullptr ? EmbeddedTensor(*event, output) : nullptr) {
+    if (std::optional<TensorValues> values = ValuesOf(*tensor, kMaxPaddedBytes))
+      return *std::move(values);
+    return Missing(id, "are not an array of numbers");
+  }
+  return Missing(id, ModeOf(process) == pb::FULL_TENSOR
+                         ? "were not recorded"
+                         : "were not recorded; record with OPSCOPE_MODE=FULL_TENSOR");
 }
 
 }  // namespace
+
+std::optional<TensorValues> ValuesOf(const pb::TensorProto& tensor, uint64_t max_bytes) {
+  if (tensor.dtype() < 0 || tensor.dtype() > UINT8_MAX) return std::nullopt;
+  TensorValues values = {format::InfoOf(static_cast<DType>(tensor.dtype())).dtype};
+  for (const auto& dim : tensor.tensor_shape().dim()) values.shape.push_back(dim.size());
+  const std::optional<uint64_t> size = BytesOf(values);
+  if (!size || *size > max_bytes) return std::nullopt;
+  const size_t width = internal::ElementBytes(values.dtype);
+  std::string& bytes = values.bytes = ElementsOf(tensor, width);
+  if (tensor.tensor_content().empty()) {
+    // A list that is shorter than the shape repeats its last element.
+    const std::string last =
+        bytes.size() < width ? std::string(width, 0) : bytes.substr(bytes.size() - width);
+    while (bytes.size() < *size) bytes += last;
+  }
+  return bytes.size() == *size ? std::optional(std::move(values)) : std::nullopt;
+}
 
 int64_t TensorIdOf(const Op& op, size_t output) {
   const int64_t id = op.outputs[output].tensor_id;

@@ -16,6 +16,9 @@ struct TensorValues {
   std::string bytes;  // Row-major, little-endian.
 };
 
+// Nothing if it is damaged, holds no numbers or has more than `max_bytes`.
+std::optional<TensorValues> ValuesOf(const pb::TensorProto& tensor, uint64_t max_bytes);
+
 // TensorFlow gives the value in a graph trace no id, so there it is the op's id, negated.
 int64_t TensorIdOf(const Op& op, size_t output);
 

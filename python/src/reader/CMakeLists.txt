@@ -2,6 +2,7 @@
 opscope_python_extension(_reader
   SOURCES module.cc
           ops.cc
+          provider.cc
           recording.cc
-  DEPENDS opscope_query)
+  DEPENDS opscope_provider)
 target_link_options(opscope_module_reader PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
