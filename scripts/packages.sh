@@ -3,11 +3,11 @@
 
 build_packages=(
   ccache cmake g++ ninja-build pkgconf
-  libabsl-dev libcli11-dev libdw-dev libeigen3-dev libhwy-dev libprotobuf-dev libre2-dev
-  libunwind-dev nlohmann-json3-dev protobuf-compiler python3-dev
+  libabsl-dev libcli11-dev libcpp-httplib-dev libdw-dev libeigen3-dev libhwy-dev libprotobuf-dev
+  libre2-dev libunwind-dev nlohmann-json3-dev protobuf-compiler python3-dev
 )
 test_packages=(
-  binutils ca-certificates clang git make python3-venv
+  binutils ca-certificates chromium chromium-driver clang git make python3-venv
   libbenchmark-dev libdlpack-dev libgmock-dev libgtest-dev liblua5.4-dev
   libjemalloc2 libopenmpi-dev openmpi-bin time
 )

@@ -1,9 +1,11 @@
+add_subdirectory(server)
+
 add_executable(opscope_command child.cc command.cc info.cc main.cc preload.cc recover.cc run.cc
                                why.cc)
 set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
 target_link_libraries(opscope_command PRIVATE opscope_launch opscope_report CLI11::CLI11)
-target_sources(opscope_command PRIVATE ops.cc progress_line.cc)
-target_link_libraries(opscope_command PRIVATE opscope_query)
+target_sources(opscope_command PRIVATE ops.cc progress_line.cc tensorboard.cc view.cc)
+target_link_libraries(opscope_command PRIVATE opscope_server)
 add_dependencies(opscope_command opscope opscope_engine)
 opscope_install(opscope_command)
 

@@ -45,6 +45,8 @@ extern const Command kWhy;
 extern const Command kInfo;
 extern const Command kOps;
 extern const Command kRecover;
+extern const Command kView;
+extern const Command kTensorBoard;
 
 inline constexpr const char* kDirHelp =
     "A folder of runs (the latest is read), a run, one process's folder or a TensorFlow dump";

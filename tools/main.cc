@@ -10,7 +10,7 @@
 namespace opscope::tools {
 namespace {
 
-constexpr std::array kCommands = {&kRun, &kWhy, &kInfo, &kOps, &kRecover};
+constexpr std::array kCommands = {&kRun, &kWhy, &kInfo, &kOps, &kRecover, &kView, &kTensorBoard};
 
 std::string Overview() {
   std::ostringstream text;

@@ -1,0 +1,27 @@
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+# Every file of tools/web is embedded, and served under its name.
+file(GLOB page_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/web/*.*)
+set(embedded ${page_files} ${CMAKE_CURRENT_SOURCE_DIR}/stock_page.py)
+foreach(path IN LISTS embedded)
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER "opscope_${name}" symbol)
+  string(APPEND definitions "EMBED(${symbol}, \"${path}\")\n")
+  if(path IN_LIST page_files)
+    string(APPEND page_table "      {\"${name}\", ${symbol}},\n")
+  endif()
+endforeach()
+configure_file(embedded.cc.in embedded.cc @ONLY)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.cc
+                            PROPERTIES OBJECT_DEPENDS "${embedded}")
+
+opscope_part(http SOURCES guard.cc http.cc DEPENDS PkgConfig::httplib absl::strings Threads::Threads)
+
+opscope_part(server
+  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/embedded.cc library.cc page_json.cc site.cc stock_page.cc
+          stock_routes.cc
+          op_routes.cc
+          run_routes.cc
+          source_routes.cc
+  DEPENDS opscope_http
+          opscope_provider)

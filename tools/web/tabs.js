@@ -1,0 +1,15 @@
+// The tabs, in order. A tab is { id, title, create }, where create() returns
+//   element          what it shows
+//   update(status)   called at once, and whenever the address or the recording has changed;
+//                    status.version changes with the recording
+//   key(event)       optional; returns true if it used a key press
+// A tab is created anew when it is opened, and when the run or the process changes.
+import { opsTab } from "./ops.js";
+import { sourceTab } from "./source.js";
+import { verdictTab } from "./verdict.js";
+
+export const tabs = [
+  verdictTab,
+  opsTab,
+  sourceTab,
+];
