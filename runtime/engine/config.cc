@@ -21,7 +21,7 @@ namespace {
 
 using launch::Variable;
 
-constexpr uint64_t kMinMaxSize = uint64_t{8} << 20;
+constexpr uint64_t kMinMaxSize = uint64_t{1} << 20;
 
 template <typename T>
 struct Choice {
@@ -179,7 +179,7 @@ Config ReadConfig(const Options& options, Complaints& complaints) {
          config.keep = ParseAmount(text, 1000).value_or(0);
          return config.keep != 0 || absl::AsciiStrToLower(text) == "all";
        });
-  read(options.max_size, "OPSCOPE_MAX_SIZE", "a size of at least 8M, such as 500MB or 1.5GiB",
+  read(options.max_size, "OPSCOPE_MAX_SIZE", "a size of at least 1M, such as 500MB or 1.5GiB",
        [&](const std::string& text) {
          const std::optional<uint64_t> size = ParseAmount(text, 1024);
          if (size) config.max_size = std::max(*size, kMinMaxSize);

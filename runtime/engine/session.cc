@@ -27,8 +27,9 @@ struct Budget {
   explicit Budget(const Config& config)
       : ring_bytes(std::clamp<uint64_t>(std::bit_floor(config.max_size / 64),
                                         journal::kMinRingCapacity, uint64_t{1} << 20)),
-        rings(std::min(config.max_size / 8 / ring_bytes, journal::kMaxRings)),
-        definitions(std::max(config.max_size / 8, uint64_t{3} << 19)),
+        rings(std::clamp<uint64_t>(config.max_size / 8 / ring_bytes, 1, journal::kMaxRings)),
+        definitions(
+            std::max(config.max_size / 8, std::min(config.max_size / 4, uint64_t{3} << 19))),
         // The last part is for the folders themselves and for a crash's report.
         rest(config.max_size - rings * ring_bytes - definitions - config.max_size / 32),
         values(config.mode == writer::kFullTensor ? rest / 3 * 2 : 0),

@@ -20,7 +20,7 @@ absl::Status TranscribeRest(const std::filesystem::path& folder, Journal& journa
   transcriber.stacks().AdoptSources(
       std::string_view(*sources).substr(0, journal.checkpoint().sizes[format::kSourceFiles]));
   transcriber.Refresh();
-  while (transcriber.Transcribe(std::numeric_limits<uint64_t>::max(),
+  while (transcriber.Transcribe(std::numeric_limits<uint64_t>::max(), kBatchBytes,
                                 [](format::File, const journal::TimedRecord&) {})) {
     OPSCOPE_TRY(deliver(transcriber));
   }

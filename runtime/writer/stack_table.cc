@@ -29,7 +29,8 @@ bool ChangedSince(const std::string& path, int64_t wall_ns) {
   constexpr int64_t kSlackSeconds = 1;
   struct stat status {};
   return stat(path.c_str(), &status) == 0 &&
-         status.st_mtim.tv_sec > wall_ns / std::nano::den + kSlackSeconds;
+         std::pair(status.st_mtim.tv_sec - kSlackSeconds, status.st_mtim.tv_nsec) >
+             std::pair(wall_ns / std::nano::den, wall_ns % std::nano::den);
 }
 
 }  // namespace
@@ -117,6 +118,11 @@ std::vector<std::string> StackTable::TextOf(const frames::Frame& frame, int64_t 
   if (ChangedSince(frame.file, seen_ns)) {
     NoteOnce(frame.file + " has changed since it ran, so its text was left out.");
     return {};
+  }
+  // It was edited while the job ran, or else written by the job before it was loaded.
+  if (!frame.language.empty() && frames::Rules().IsUsersOwn(frame) &&
+      ChangedSince(frame.file, start_ns_)) {
+    NoteOnce(frame.file + " was written after the run began, so its lines may have moved.");
   }
   // An installed program's files and the system's headers have dates that say nothing.
   if (frame.language.empty() && frames::Rules().IsUsersOwn(frame)) {

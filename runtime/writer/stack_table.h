@@ -16,7 +16,8 @@ namespace opscope::writer {
 class StackTable {
  public:
   // `frame_count` is the number of frame ids in use, which this keeps up.
-  StackTable(Output& output, uint64_t& frame_count) : output_(output), frame_count_(frame_count) {}
+  StackTable(Output& output, uint64_t& frame_count, int64_t start_ns)
+      : output_(output), frame_count_(frame_count), start_ns_(start_ns) {}
 
   // The records that the source_files file has already, whose positions frames refer to.
   void AdoptSources(std::string_view records);
@@ -47,6 +48,7 @@ class StackTable {
 
   Output& output_;
   uint64_t& frame_count_;
+  const int64_t start_ns_;  // When the recording began.
   journal::Settings settings_;
   symbols::Symbolizer symbolizer_;
 

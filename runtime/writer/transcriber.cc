@@ -81,17 +81,17 @@ void Transcriber::Encode(const journal::TimedRecord& record, Observer observe) {
   observe(file, record);
 }
 
-bool Transcriber::Transcribe(uint64_t horizon_ticks, Observer observe) {
+bool Transcriber::Transcribe(uint64_t horizon_ticks, size_t batch_bytes, Observer observe) {
   std::array<size_t, format::kFileCount> starts{};
   std::ranges::transform(output_, starts.begin(), &format::Buffer::size);
-  const bool more = Merge(horizon_ticks, observe);
+  const bool more = Merge(horizon_ticks, batch_bytes, observe);
   for (const format::File file : {format::kExecution, format::kTraces, format::kRegions}) {
     Seal(output_[file], starts[file]);
   }
   return more;
 }
 
-bool Transcriber::Merge(uint64_t horizon_ticks, Observer observe) {
+bool Transcriber::Merge(uint64_t horizon_ticks, size_t batch_bytes, Observer observe) {
   const auto is_ready = [&](const RingReader& reader) {
     return reader.record() != nullptr && IsDue(reader.record()->end_ticks, horizon_ticks);
   };
@@ -101,7 +101,7 @@ bool Transcriber::Merge(uint64_t horizon_ticks, Observer observe) {
   const auto batch_is_full = [&] {
     return output_[format::kExecution].size() + output_[format::kTraces].size() +
                output_[format::kRegions].size() >=
-           kBatchBytes;
+           batch_bytes;
   };
   std::vector<RingReader*> heap;
   for (RingReader& reader : readers_) {

@@ -30,21 +30,21 @@ class Transcriber {
   std::span<const journal::RingReader> readers() const { return readers_; }
 
   // Encodes records in the order of their time, up to `horizon_ticks` and until there are about
-  // kBatchBytes of output. Returns whether any such are left.
-  bool Transcribe(uint64_t horizon_ticks, Observer observe);
+  // `batch_bytes` of output. Returns whether any such are left.
+  bool Transcribe(uint64_t horizon_ticks, size_t batch_bytes, Observer observe);
 
   void ReportLosses();
   void End(int64_t wall_ns, bool recovered);
 
  private:
   bool Define(std::string_view definitions);
-  bool Merge(uint64_t horizon_ticks, Observer observe);
+  bool Merge(uint64_t horizon_ticks, size_t batch_bytes, Observer observe);
   void Encode(const journal::TimedRecord& record, Observer observe);
 
   journal::Journal& journal_;
   journal::Checkpoint checkpoint_;
   Output output_;
-  StackTable stacks_{output_, checkpoint_.frame_count};
+  StackTable stacks_{output_, checkpoint_.frame_count, checkpoint_.clock.first_wall_ns};
   OpEncoder encoder_{stacks_};
   std::vector<journal::RingReader> readers_;
   uint64_t definitions_seen_ = 0;

@@ -168,10 +168,12 @@ absl::Status WriterThread::Drain(bool hurry, bool last_time) {
     OPSCOPE_TRY(StoreWithinLimits(/*last_time=*/false));
     work_.Wait(work_seen, kGraphHeadStart);
   }
+  const size_t batch_bytes = std::min<uint64_t>(kBatchBytes, limits_.bytes / 16);
   for (bool more = true; more;) {
-    more = transcriber_->Transcribe(horizon, [&](format::File file, const auto& record) {
-      windows_[file].Observe(record.thread, record.sequence);
-    });
+    more =
+        transcriber_->Transcribe(horizon, batch_bytes, [&](format::File file, const auto& record) {
+          windows_[file].Observe(record.thread, record.sequence);
+        });
     OPSCOPE_TRY(StoreWithinLimits(/*last_time=*/false));
   }
   return absl::OkStatus();

@@ -12,7 +12,7 @@ from tests.cluster.helpers import SOAK, faulty, finish, paused, steps, tally
 from tests.support import OPSCOPE, host, report, run_opscope, start
 
 KILLED = -signal.SIGKILL
-THREADS = 5  # At the smallest cap there are four rings, so some threads share one.
+THREADS = 5  # At a cap of 8M there are four rings, so some threads share one.
 KILLS_PER_SEED = 100 if SOAK else 8
 SETTINGS = [{}, {"OPSCOPE_MAX_SIZE": "8M"}, {"OPSCOPE_MAX_SIZE": "8M", "OPSCOPE_KEEP": 100}]
 

@@ -102,6 +102,12 @@ def test_a_disk_that_is_really_full(tmp_path, runs, size):
         assert_accounts_for(runs, 50_010, 10_000, CAUSES["full"])
 
 
+def test_a_disk_that_is_really_read_only(tmp_path):
+    result = on_small_disk(tmp_path, "4m,ro", host("cluster_steps"), "ops=10")
+    (message,) = result.stderr.splitlines()
+    assert result.stdout == "done\n" and CAUSES["read-only"] in message
+
+
 @pytest.mark.parametrize("work", ["ops=50000", "thread=10"])
 def test_a_folder_that_is_deleted_stays_deleted(runs, work):
     with paused("ops=10", "flush", "pause", work, OPSCOPE_DIR=runs) as process:

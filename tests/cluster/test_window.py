@@ -15,7 +15,6 @@ from tests.cluster.helpers import (
 )
 from tests.support import host, report, run_opscope, start
 
-CAP = 8 << 20
 LONG_RUN = ["solve=40000", "spoil", "solve=360000", "check"]
 MAIN_OPS = 300_000
 
@@ -65,29 +64,33 @@ def test_threads_that_have_ended_do_not_crowd_out_the_last_ops(runs):
 
 
 CAPPED = [
-    (LONG_RUN, {}),
-    (["ops=30000", "stacks=3000", "threads=100", "ops=30000"], {}),
-    (["tensors=500", "ops=20000", "tensors=500"], {"OPSCOPE_MODE": "FULL_TENSOR"}),
+    (1 << 20, ["solve=8000", "spoil", "thread=8000", "solve=8000", "check"], {}),
+    (1 << 20, ["tensors=50", "ops=5000", "tensors=50"], {"OPSCOPE_MODE": "FULL_TENSOR"}),
+    (8 << 20, LONG_RUN, {}),
+    (8 << 20, ["ops=30000", "stacks=3000", "threads=100", "ops=30000"], {}),
+    (8 << 20, ["tensors=500", "ops=20000", "tensors=500"], {"OPSCOPE_MODE": "FULL_TENSOR"}),
 ]
 
 
-@pytest.mark.parametrize(("arguments", "settings"), CAPPED)
-def test_the_folder_stays_under_the_cap(runs, arguments, settings):
-    variables = {"OPSCOPE_DIR": runs, "OPSCOPE_MAX_SIZE": "8M", **settings}
+@pytest.mark.parametrize(("cap", "arguments", "settings"), CAPPED)
+def test_the_folder_stays_under_the_cap(runs, cap, arguments, settings):
+    variables = {"OPSCOPE_DIR": runs, "OPSCOPE_MAX_SIZE": cap, **settings}
     largest = 0
     with start(host("cluster_steps"), *arguments, **variables) as process:
         while process.poll() is None:
             largest = max(largest, size_of(runs))
             time.sleep(0.005)
     info = report("info", runs)
-    assert process.returncode == STATUS and CAP / 4 < largest <= CAP
+    assert process.returncode == STATUS and cap / 4 < largest <= cap
     assert info["ops_dropped"] == 0 and info["ops_kept"] < info["ops_recorded"]
+    if "spoil" in arguments:
+        assert_blames_spoil(runs)
 
 
-@pytest.mark.parametrize(("arguments", "settings"), CAPPED)
-def test_a_disk_of_just_the_caps_size_never_fills(tmp_path, runs, arguments, settings):
+@pytest.mark.parametrize(("cap", "arguments", "settings"), CAPPED)
+def test_a_disk_of_just_the_caps_size_never_fills(tmp_path, runs, cap, arguments, settings):
     command = [host("cluster_steps"), *arguments]
-    result = on_small_disk(tmp_path, CAP, *command, OPSCOPE_MAX_SIZE="8M", **settings)
+    result = on_small_disk(tmp_path, cap, *command, OPSCOPE_MAX_SIZE=cap, **settings)
     assert "space" not in result.stderr and report("info", runs)["ops_dropped"] == 0
 
 
@@ -95,7 +98,7 @@ def test_more_stacks_than_the_cap_holds_stop_the_recording_with_one_message(runs
     result = steps("stacks=20000", OPSCOPE_DIR=runs, OPSCOPE_MAX_SIZE="8M")
     (message,) = result.stderr.splitlines()
     info = report("info", runs)
-    assert "OPSCOPE_MAX_SIZE" in message and size_of(runs) <= CAP
+    assert "OPSCOPE_MAX_SIZE" in message and size_of(runs) <= 8 << 20
     assert info["ops_recorded"] == 20_000 and 0 < info["ops_dropped"] < 20_000
 
 

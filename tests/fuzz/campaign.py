@@ -1,5 +1,6 @@
 """Seeds the fuzz targets of a build folder from real recordings, and runs each for ten minutes."""
 
+import os
 import signal
 import struct
 import subprocess
@@ -21,6 +22,8 @@ def journal_seed(folder):
     seed = (folder / "journal" / "control").read_bytes()
     for path in [folder / "journal" / "definitions", *sorted(folder.glob("journal/ring-*"))]:
         used = path.read_bytes().rstrip(b"\0") + bytes(8)
+        # Reading the debug information of real binaries would take nearly all the time.
+        used = used.replace(b"/", b"_") if path.name == "definitions" else used
         seed += struct.pack("<H", len(used)) + used
     return seed
 
@@ -50,7 +53,7 @@ def main(build, *targets):
     for target in targets or ["journal_fuzz", "reader_fuzz"]:
         options = ["-max_total_time=600", "-timeout=60", "-print_final_stats=1"]
         command = [build / "bin" / target, build / "corpus" / target, *options]
-        subprocess.run(command, cwd=build, check=True)
+        subprocess.run(command, cwd=build, env=os.environ | {"TMPDIR": "/dev/shm"}, check=True)
 
 
 if __name__ == "__main__":
