@@ -1,6 +1,7 @@
 """Seeds the fuzz targets of a build folder from real recordings, and runs each for ten minutes."""
 
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 from tests.cluster.helpers import faulty
 from tests.support import run_host, run_opscope
 
+LIBRARY_BUILD_ID = re.compile(rb"(\.so[.\d]*\x14)..", re.DOTALL)
 PROGRAMS = [
     ("cluster_steps", "solve=4", "spoil", "thread=2", "kill"),
     ("cluster_steps", "tensors=2", "kill"),
@@ -23,7 +25,8 @@ def journal_seed(folder):
     for path in [folder / "journal" / "definitions", *sorted(folder.glob("journal/ring-*"))]:
         used = path.read_bytes().rstrip(b"\0") + bytes(8)
         # Reading the debug information of real binaries would take nearly all the time.
-        used = used.replace(b"/", b"_") if path.name == "definitions" else used
+        if path.name == "definitions":
+            used = LIBRARY_BUILD_ID.sub(rb"\1??", used.replace(b"/", b"_"))
         seed += struct.pack("<H", len(used)) + used
     return seed
 
