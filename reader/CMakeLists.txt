@@ -17,3 +17,4 @@ opscope_part(report
 
 add_subdirectory(query)
 add_subdirectory(provider)
+add_subdirectory(profile)

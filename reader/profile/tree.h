@@ -24,6 +24,8 @@ inline constexpr int32_t kNoParent = -1;
 struct TreeNode {
   std::string name;            // A region's name, an op's type or a graph node's name.
   int32_t parent = kNoParent;  // An index into Tree::nodes, always less than this node's.
+  // An op inside another op is its sibling, so siblings' inclusive time may exceed their parent's.
+  // Exclusive time is never counted twice.
   bool is_op = false;
   uint32_t ranks = 0;  // How many entered it.
   Figures calls;
@@ -48,7 +50,7 @@ struct Tree {
   // Depth first, siblings in the order in which they were first seen. Paths are unique, and there
   // may be several roots.
   std::vector<TreeNode> nodes;
-  uint32_t ranks = 0;              // Processes that recorded.
+  uint32_t ranks = 0;              // That recorded; a rank's child processes add up like threads.
   std::vector<std::string> notes;  // Limits of these figures, a sentence each.
 };
 

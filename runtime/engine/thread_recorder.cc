@@ -200,9 +200,12 @@ __attribute__((noinline)) void ThreadRecorder::AppendInParts(const Entry& entry,
     std::stable_partition(inputs.begin(), inputs.end(), std::mem_fn(&Value::bad));
     inputs = inputs.first(kMaxOperands);
   }
+  OpCall call = entry.call;
+  const Entry part = {call, entry.id, entry.end_ticks, entry.graph, entry.node, entry.slot};
   do {
     const size_t count = std::min(outputs.size(), kMaxOperands);
-    Append(entry, inputs, outputs.first(count), finite);
+    Append(part, inputs, outputs.first(count), finite);
+    call.start_ticks = 0;  // The first part has all the time.
     outputs = outputs.subspan(count);
   } while (!outputs.empty());
 }
@@ -338,6 +341,7 @@ internal::OpenOp* ThreadRecorder::Begin(const OpCall& call, const internal::Grap
   op->outer_execution = execution_;
   if (graph != nullptr) execution_ = op->id;
   op->call.start_ticks = base::Ticks();
+  if (graph != nullptr) node_start_ticks_ = op->call.start_ticks;
   return op.release();
 }
 
@@ -360,6 +364,7 @@ void ThreadRecorder::Finish(std::unique_ptr<internal::OpenOp> op, Tensors given_
       if (result.bad()) inputs.push_back(result);
     }
     Finish(entry, inputs, outputs);
+    node_start_ticks_ = base::Ticks();
   }
   if (spare_ops_.size() < kMaxSpareOps) spare_ops_.push_back(std::move(op));
 }
@@ -367,8 +372,11 @@ void ThreadRecorder::Finish(std::unique_ptr<internal::OpenOp> op, Tensors given_
 void ThreadRecorder::Trace(internal::NodeDefinition& node, Tensors given_outputs) {
   // An op without inputs, such as a placeholder, only shows what came from elsewhere.
   const bool source = node.inputs.empty();
-  const OpCall call = {
-      .type = node.type, .stack = node.stack, .flags = source ? internal::kOpIdentity : 0U};
+  // In a run of a graph, a node has the time since the one before it. Its first output gets that.
+  OpCall call = {.type = node.type,
+                 .stack = node.stack,
+                 .start_ticks = execution_ != 0 ? node_start_ticks_ : 0,
+                 .flags = source ? internal::kOpIdentity : 0U};
   const size_t input_count = source ? 1 : node.inputs.size();
   if (traced_views_.size() < input_count) traced_views_.resize(input_count);
   if (given_outputs.size() > node.outputs.size()) {
@@ -396,6 +404,7 @@ void ThreadRecorder::Trace(internal::NodeDefinition& node, Tensors given_outputs
     }
     const bool finite = Finish({call, NewIds(1), base::Ticks(), nullptr, &node, slot},
                                values.first(input_count), values.last(1));
+    call.start_ticks = 0;
 
     internal::TracedOutput& traced = node.outputs[slot];
     session_->lineage().Forget(StandIn(traced));
@@ -407,6 +416,7 @@ void ThreadRecorder::Trace(internal::NodeDefinition& node, Tensors given_outputs
     CopyView(*output.view, traced.view);
     traced.view.data = nullptr;
   }
+  if (execution_ != 0) node_start_ticks_ = base::Ticks();
 }
 
 const internal::RegionPath* ThreadRecorder::EnterRegion(std::string_view name) {

@@ -93,7 +93,8 @@ class ThreadRecorder {
   uint64_t traces_ = 0;
   uint64_t regions_ = 0;
   const internal::RegionPath* region_ = nullptr;
-  uint64_t execution_ = 0;  // The run of a graph that this thread is in.
+  uint64_t execution_ = 0;         // The run of a graph that this thread is in.
+  uint64_t node_start_ticks_ = 0;  // When we last handed control back to that run.
   std::vector<lineage::Value> scratch_;
   std::vector<internal::View> traced_views_;
   std::vector<std::unique_ptr<internal::OpenOp>> spare_ops_;

@@ -26,10 +26,11 @@ class OpEncoder {
   // the record is malformed.
   bool Encode(const journal::TimedRecord& record, uint64_t ordinal, format::Buffer& file);
 
+  std::string_view NameOf(uint32_t id) const;
+
  private:
   struct Op;
 
-  std::string_view NameOf(uint32_t id) const;
   void PutTime(format::WireWriter& out, const journal::TimedRecord& record) const;
   void PutPlace(format::WireWriter& out, const journal::TimedRecord& record, uint64_t ordinal,
                 const journal::OpRecord* op) const;

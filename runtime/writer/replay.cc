@@ -4,6 +4,7 @@
 
 #include "runtime/journal/journal.h"
 #include "runtime/writer/file_set.h"
+#include "runtime/writer/totals.h"
 #include "runtime/writer/transcriber.h"
 
 namespace opscope::writer {
@@ -89,6 +90,8 @@ absl::StatusOr<uint64_t> Recover(const std::filesystem::path& folder) {
     return absl::OkStatus();
   }));
   const uint64_t added = op_count() - ops_before;
+  std::error_code ignored;
+  std::filesystem::remove(ReplacementOf(TotalsPathOf(folder)), ignored);
   journal.Remove();
   return added;
 }

@@ -54,6 +54,7 @@ bool Transcriber::Define(std::string_view definitions) {
             },
             [&](journal::NodeDefinition& node) {
               encoder_.Define(node);
+              creations_[node.id] = node.creation;
               if (!unwritten) return;
               WritePayload(
                   output_[format::kGraphs],

@@ -24,6 +24,9 @@ class Transcriber {
   Output& output() { return output_; }
   journal::Checkpoint& checkpoint() { return checkpoint_; }
   StackTable& stacks() { return stacks_; }
+  const OpEncoder& encoder() const { return encoder_; }
+  // A node's GraphOpCreation, encoded.
+  std::string_view CreationOf(uint32_t node) { return creations_[node]; }
 
   // Looks at what the journal has now. Returns whether that includes new graphs or graph ops.
   bool Refresh();
@@ -46,6 +49,7 @@ class Transcriber {
   Output output_;
   StackTable stacks_{output_, checkpoint_.frame_count, checkpoint_.clock.first_wall_ns};
   OpEncoder encoder_{stacks_};
+  absl::flat_hash_map<uint32_t, std::string> creations_;
   std::vector<journal::RingReader> readers_;
   uint64_t definitions_seen_ = 0;
   bool damaged_ = false;

@@ -118,12 +118,14 @@ void WriterThread::Run() {
   absl::Status status;
   try {
     transcriber_ = std::make_unique<Transcriber>(journal_);
+    totals_ = std::make_unique<Totals>(*transcriber_, limits_.bytes / 32);
     status = Loop();
   } catch (const std::exception& error) {
     status = absl::InternalError(error.what());
   }
   if (!status.ok()) client_.OnFailure(status);
   files_.Close();
+  totals_.reset();
   transcriber_.reset();
   finished_ = status.ok();
   ended_ = true;
@@ -150,6 +152,8 @@ absl::Status WriterThread::Loop() {
     work_.Wait(work_seen, kIdleTime);
   }
   OPSCOPE_TRY(StoreWithinLimits(/*last_time=*/true));
+  // Readers can do without: they add up the records that the last totals do not cover.
+  totals_->Save(files_[format::kRegions].path().parent_path(), /*complete=*/true).IgnoreError();
   transcriber_->End(base::NowNs(CLOCK_REALTIME), /*recovered=*/false);
   OPSCOPE_TRY(Store());
   journal_.Remove();
@@ -173,6 +177,7 @@ absl::Status WriterThread::Drain(bool hurry, bool last_time) {
     more =
         transcriber_->Transcribe(horizon, batch_bytes, [&](format::File file, const auto& record) {
           windows_[file].Observe(record.thread, record.sequence);
+          totals_->Add(record);
         });
     OPSCOPE_TRY(StoreWithinLimits(/*last_time=*/false));
   }
@@ -206,7 +211,7 @@ absl::Status WriterThread::StoreWithinLimits(bool last_time) {
     }
     return bytes;
   };
-  const uint64_t fixed = bytes_once_stored(0, format::kTraces);
+  const uint64_t fixed = bytes_once_stored(0, format::kTraces) + totals_->disk_bytes();
   if (fixed > limits_.bytes / 2) {
     return absl::ResourceExhaustedError("stacks, names and graphs fill OPSCOPE_MAX_SIZE");
   }
@@ -232,6 +237,7 @@ absl::Status WriterThread::StoreWithinLimits(bool last_time) {
 absl::Status WriterThread::Shrink(format::File file, uint64_t bytes) {
   journal::Checkpoint checkpoint = journal_.checkpoint();
   const std::filesystem::path path = files_[file].path();
+  OPSCOPE_TRY(totals_->Save(path.parent_path(), /*complete=*/false));
   absl::StatusOr<base::File> next =
       base::File::Open(ReplacementOf(path), base::File::Mode::kCreate);
   OPSCOPE_TRY(next.status());

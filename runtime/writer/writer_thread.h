@@ -11,6 +11,7 @@
 
 #include "runtime/base/sync.h"
 #include "runtime/writer/file_set.h"
+#include "runtime/writer/totals.h"
 #include "runtime/writer/transcriber.h"
 #include "runtime/writer/window.h"
 
@@ -86,6 +87,7 @@ class WriterThread {
 
   // The writer's thread alone.
   std::unique_ptr<Transcriber> transcriber_;
+  std::unique_ptr<Totals> totals_;
   std::array<Window, format::kFileCount> windows_;
   std::array<uint64_t, format::kFileCount> shrunk_sizes_{};
 };

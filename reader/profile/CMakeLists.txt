@@ -1,0 +1,1 @@
+opscope_part(profile SOURCES figures.cc ledger.cc tree.cc DEPENDS opscope_verdict)
