@@ -144,6 +144,10 @@ void FilterException(PyObject* exception, Overrides overrides) noexcept {
 
 void RecordException(PyObject* exception) noexcept {
   if (!internal::IsRecording()) return;
+  // Being told to stop is no failure. Running out of memory is.
+  if (IsControlFlow(exception) && PyErr_GivenExceptionMatches(exception, PyExc_MemoryError) == 0) {
+    return;
+  }
   Try(exception, [&](Tracebacks& tracebacks) {
     constexpr size_t kLongestChain = 32;
     std::vector<frames::Error> chain;

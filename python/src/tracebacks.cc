@@ -62,7 +62,7 @@ PyObject* InstallExceptHooks(PyObject* /*module*/, PyObject* /*arguments*/) {
 PyObject* RecordException(PyObject* /*module*/, PyObject* arguments) {
   PyObject* exception = nullptr;
   if (PyArg_ParseTuple(arguments, "O", &exception) == 0) return nullptr;
-  if (!cpython::IsControlFlow(exception)) cpython::RecordException(exception);
+  cpython::RecordException(exception);
   Py_RETURN_NONE;
 }
 

@@ -10,7 +10,7 @@ from tests.python.helpers import (
     printed_frames,
     printed_functions,
 )
-from tests.support import BUILD, marked_line, run_opscope, run_python
+from tests.support import BUILD, marked_line, report, run_opscope, run_python
 
 USER = """
 from fw import core
@@ -87,6 +87,21 @@ def test_interrupt_and_exit_keep_their_status(cpython, script):
     stderr = cpython.run(program, status=-2, **ON).stderr
     assert printed_functions(stderr) == ["<module>", "run", "dispatch", "stop"]
     assert cpython.run("-c", "raise SystemExit(7)", status=7, **ON).stderr == ""
+
+
+@pytest.mark.parametrize("block", ["if True", "with opscope.recording(sys.argv[1])"])
+@pytest.mark.parametrize(
+    ("error", "verdict"), [("KeyboardInterrupt", "healthy"), ("MemoryError", "fault")]
+)
+def test_being_told_to_stop_is_no_fault(script, runs, block, error, verdict):
+    program = script(f"""
+        import sys, opscope
+        {block}:
+            opscope.record("Step", [], [1.0])
+            raise {error}
+    """)
+    run_python(program, runs, status=(-2, 1), OPSCOPE_DIR=runs)
+    assert report("why", runs)["verdict"] == verdict
 
 
 def test_users_hook_still_runs(cpython, script):
