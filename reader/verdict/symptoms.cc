@@ -1,6 +1,7 @@
 #include "reader/verdict/symptoms.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
@@ -17,6 +18,9 @@ constexpr size_t kLooseEndsTried = 64;
 constexpr size_t kReadersSought = 1024;  // Ops after a loose end.
 constexpr size_t kScalerFindsSought = 4096;
 constexpr std::string_view kScalersTest = "aten::_amp_foreach_non_finite_check_and_unscale_";
+constexpr auto kNaNTests = std::to_array<std::string_view>({"isnan", "aten::isnan"});
+constexpr auto kSaves = std::to_array<std::string_view>(
+    {"save", "savez", "savez_compressed", "savetxt", "tofile", "dump", "torch.save"});
 
 // What the later ops did with a value.
 enum class Fate : uint8_t {
@@ -134,10 +138,17 @@ bool SwampsLastResult(const Mark& mark, const Ending& ending) {
          !mark.is_birth() && mark.lineage().previous() != mark.lineage().origin();
 }
 
+// A file outlasts whatever the program goes on to do.
+bool IsSavedNaN(const Mark& mark) {
+  return mark.lineage().birth() == pb::BIRTH_COMPUTED && mark.value().nan > 0 &&
+         std::ranges::find(kSaves, mark.op.type) != kSaves.end();
+}
+
 std::optional<SymptomKind> Judge(const Mark& mark, Fate fate, const Ending& ending) {
   const bool in_tail = ending.InTail(mark);
   const bool unread = fate == Fate::kUnread;
-  if (ending.IsLast(mark.position) || (in_tail && unread && mark.value().sink == pb::SINK_RESULT)) {
+  const bool handed_over = mark.value().sink == pb::SINK_RESULT && (in_tail || IsSavedNaN(mark));
+  if (ending.IsLast(mark.position) || (handed_over && unread)) {
     return SymptomKind::kLastResult;
   }
   if (IsCirculatingNaN(mark) && (in_tail || unread)) return SymptomKind::kCirculating;
@@ -174,6 +185,38 @@ void DropWhatAScalerFound(Trail& trail, std::vector<Mark>& marks) {
       origins.insert(found.lineage().origin());
   }
   std::erase_if(marks, [&](const Mark& mark) { return origins.contains(mark.lineage().origin()); });
+}
+
+bool LooksForNaNAndFindsSome(Trail& trail) {
+  const Timeline& timeline = trail.timeline();
+  const std::deque<Site>& sites = trail.process().ops(format::kExecution).sites();
+  for (size_t position = timeline.size(); position-- > 0;) {
+    const size_t site = timeline.SiteAt(position);
+    if (site >= sites.size() || std::ranges::find(kNaNTests, sites[site].name) == kNaNTests.end()) {
+      continue;
+    }
+    const std::optional<Op> test = trail.Read(position);
+    if (test && std::ranges::any_of(test->outputs, [](const Value& found) {
+          return found.range && found.range->max > 0;
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// A program that looks for gaps in its data, as pandas does, carries them along on purpose. They
+// count only in what it hands over, or where they leave nothing else.
+void DropMissingData(Trail& trail, const Ending& ending, std::vector<Mark>& marks) {
+  const auto is_carried_along = [&](const Mark& mark) {
+    const Value& value = mark.value();
+    return mark.lineage().birth() == pb::BIRTH_OUTSIDE && value.nan > 0 &&
+           value.sink != pb::SINK_RESULT &&
+           !(ending.IsLast(mark.position) && value.size == value.nan);
+  };
+  if (std::ranges::any_of(marks, is_carried_along) && LooksForNaNAndFindsSome(trail)) {
+    std::erase_if(marks, is_carried_along);
+  }
 }
 
 // A run that has not finished stops in mid-turn, before the ops that would read its last values.
@@ -228,6 +271,7 @@ std::vector<Symptom> LastResults(Trail& trail) {
   }
   if (marks.empty()) return {};
   DropWhatAScalerFound(trail, marks);
+  DropMissingData(trail, ending, marks);
   if (trail.process().state() != State::kFinished) DropUnfinishedBusiness(trail, ending, marks);
   const std::vector<Fate> fates = FatesOf(trail, marks, trail.timeline().size());
   std::vector<Symptom> symptoms;

@@ -156,6 +156,31 @@ TEST_F(VerdictTest, ResultsSavedInARowDoNotReplaceEachOther) {
   EXPECT_EQ(LinesOf(TheFault().way), (Lines{1, 2}));
 }
 
+TEST_F(VerdictTest, ASavedNaNCountsHoweverMuchFollows) {
+  const uint64_t born = run_.Add({.line = 1, .nan = 1});
+  run_.Add({.line = 2, .type = "torch.save", .nan = 1, .from = born, .sink = pb::SINK_RESULT});
+  run_.AddFinite(50);
+  EXPECT_EQ(LinesOf(TheFault().way), (Lines{1, 2}));
+}
+
+TEST_F(VerdictTest, GapsThatTheProgramLooksForCountOnlyInWhatItHandsOver) {
+  const uint64_t read = run_.Add({.line = 1, .nan = 1, .birth = pb::BIRTH_OUTSIDE});
+  const uint64_t carried = run_.Add({.line = 2, .nan = 1, .from = read});
+  run_.Add({.line = 3, .type = "isnan", .integer = true, .max = 0});
+  EXPECT_EQ(Judge().outcome, Outcome::kFault);
+  run_.Add({.line = 3, .type = "isnan", .integer = true, .max = 1});
+  EXPECT_EQ(Judge().outcome, Outcome::kHealthy);
+  run_.Add({.line = 4, .nan = 1, .from = carried, .sink = pb::SINK_RESULT});
+  EXPECT_EQ(LinesOf(TheFault().way), (Lines{1, 2, 4}));
+}
+
+TEST_F(VerdictTest, GapsThatLeaveNothingElseCountThoughTheProgramLooksForThem) {
+  const uint64_t read = run_.Add({.line = 1, .nan = 1, .birth = pb::BIRTH_OUTSIDE});
+  run_.Add({.line = 2, .nan = 4, .from = read});
+  run_.Add({.line = 3, .type = "isnan", .integer = true, .max = 1});
+  EXPECT_EQ(LinesOf(TheFault().way), (Lines{1, 2}));
+}
+
 TEST_F(VerdictTest, AMaskIsShownAsTheCause) {
   const uint64_t mask = run_.Add({.line = 1, .inf = 4, .birth = pb::BIRTH_LITERAL});
   run_.Add({.line = 2, .nan = 4, .cause = mask});
