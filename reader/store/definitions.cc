@@ -4,6 +4,8 @@
 
 #include "reader/store/wire.h"
 
+#include "runtime/format/file_set.h"
+
 namespace opscope::reader {
 namespace {
 
@@ -98,6 +100,8 @@ bool GraphTable::Add(std::string_view record) {
       by_id[graph.outer_id].inner_ids.push_back(declared.graph_id());
     }
   } else if (event.has_graph_op_creation()) {
+    const pb::CodeLocation& location = event.graph_op_creation().code_location();
+    if (location.stack_frame_ids_size() > format::kMaxStoredFrames) return false;
     Graph& graph = by_id[event.graph_op_creation().graph_id()];
     const auto [at, added] = graph.nodes.try_emplace(event.graph_op_creation().op_name());
     if (added) graph.in_order.push_back(&at->second);

@@ -1,5 +1,6 @@
 #include "reader/store/op_index.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
@@ -49,6 +50,27 @@ uint16_t TraitsOf(std::string_view tensor_details) {
   return (traits & kFloating) != 0 ? traits : traits & ~kJudged;
 }
 
+// An axis or a frame takes at least a byte, so only long messages need to be counted.
+bool HasTooManyAxes(std::string_view tensor_details) {
+  if (tensor_details.size() <= format::kMaxStoredRank) return false;
+  const auto ends_a_number = [](char byte) { return (byte & 0x80) == 0; };
+  int64_t axes = 0;
+  for (Fields field(tensor_details); axes <= format::kMaxStoredRank && field.Next();) {
+    if (field.number() != pb::TensorDetails::kShapeFieldNumber) continue;
+    axes += std::max<int64_t>(std::ranges::count_if(field.bytes(), ends_a_number), 1);
+  }
+  return axes > format::kMaxStoredRank;
+}
+
+bool HasTooManyFrames(std::string_view location) {
+  if (location.size() <= format::kMaxStoredFrames) return false;
+  int frames = 0;
+  for (Fields field(location); frames <= format::kMaxStoredFrames && field.Next();) {
+    if (field.number() == pb::CodeLocation::kStackFrameIdsFieldNumber) ++frames;
+  }
+  return frames > format::kMaxStoredFrames;
+}
+
 bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal) {
   Fields field(details);
   while (field.Next()) {
@@ -59,7 +81,10 @@ bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal) {
     } else if (field.number() == pb::Details::kDurationNsFieldNumber) {
       entry.end_time += static_cast<double>(field.integer()) * 1e-9;
     } else if (field.number() == pb::Details::kOutputsFieldNumber) {
+      if (HasTooManyAxes(field.bytes())) return false;
       entry.traits |= TraitsOf(field.bytes());
+    } else if (field.number() == pb::Details::kInputsFieldNumber) {
+      if (HasTooManyAxes(field.bytes())) return false;
     }
   }
   return field.ok() && ordinal < kMaxOrdinal;
@@ -125,12 +150,13 @@ bool OpIndex::ScanOp(std::string_view op, bool with_summaries, OpEntry& entry) {
     if (field.number() == numbers.slot) slot = field.integer();
     if (field.number() == numbers.mode) mode = field.integer();
   }
-  if (!field.ok()) return false;
+  if (!field.ok() || HasTooManyFrames(place)) return false;
   if (with_summaries && mode <= pb::TensorDebugMode_MAX) {
     for (Fields again(op); again.Next();) {
       if (again.number() != numbers.tensor) continue;
       const std::string_view bytes = again.bytes();
       if (!tensor_.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
+      if (tensor_.tensor_shape().dim_size() > format::kMaxStoredRank) return false;
       entry.traits |= TraitsOf(ValueOf(static_cast<pb::TensorDebugMode>(mode), tensor_));
     }
   }

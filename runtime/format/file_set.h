@@ -10,6 +10,8 @@ namespace opscope::format {
 
 inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr size_t kMaxRecordBytes = size_t{256} << 20;
+inline constexpr int kMaxStoredRank = 255;
+inline constexpr int kMaxStoredFrames = 65'536;  // Of one stack.
 
 // In the order in which they are written, so that a definition precedes its use.
 enum File : uint8_t {

@@ -65,6 +65,25 @@ TEST_F(RecordingTest, ANewerFormatIsRefused) {
   EXPECT_THAT(Failure(root_), HasSubstr("newer opscope"));
 }
 
+TEST_F(RecordingTest, AnOpPastTheLimitsOnRankOrDepthIsDamage) {
+  FakeProcess process(root_);
+  for (const int excess : {0, 1}) {
+    pb::DebugEvent wide;
+    wide.mutable_execution()->set_op_type("Wide");
+    wide.mutable_details()->add_outputs()->mutable_shape()->Resize(format::kMaxStoredRank + excess,
+                                                                   300);
+    pb::DebugEvent deep;
+    for (int i = 0; i < format::kMaxStoredFrames + excess; ++i) {
+      deep.mutable_execution()->mutable_code_location()->add_stack_frame_ids("1");
+    }
+    process.Write(format::kExecution, wide);
+    process.Write(format::kExecution, deep);
+    const Info info = Read(root_);
+    EXPECT_EQ(info.ops.kept, 2);
+    EXPECT_EQ(info.damage.size(), excess);
+  }
+}
+
 TEST_F(RecordingTest, AnyOneFileMayBeMissing) {
   for (int file = 0; file < format::kRegions; ++file) {
     FakeProcess process(root_);
