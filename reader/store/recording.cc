@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 
@@ -50,8 +51,20 @@ absl::Status Recording::Update() {
 }
 
 State Recording::state() const {
+  std::set<std::tuple<std::string_view, int64_t, int>> finished;
+  for (const auto& process : processes_) {
+    const pb::Process& about = process->metadata().process();
+    if (process->state() == State::kFinished)
+      finished.emplace(about.host(), about.pid(), about.rank());
+  }
   State state = State::kFinished;
-  for (const auto& process : processes_) state = std::max(state, process->state());
+  for (const auto& process : processes_) {
+    // Pools end their workers with a signal, and forked children leave by _exit().
+    const pb::Process& about = process->metadata().process();
+    const bool dismissed = process->state() == State::kKilled && about.parent_pid() != 0 &&
+                           finished.contains({about.host(), about.parent_pid(), about.rank()});
+    if (!dismissed) state = std::max(state, process->state());
+  }
   return state;
 }
 

@@ -103,7 +103,8 @@ Session::Session(Config config, std::string run, uint32_t epoch, bool forked)
       run_(std::move(run)),
       epoch_(epoch),
       forked_(forked),
-      pid_(getpid()) {}
+      pid_(getpid()),
+      parent_pid_(getppid()) {}
 
 Claimant Session::Introduce(std::string& first_record) const {
   // Read this late because a script may set its own rank.
@@ -111,6 +112,7 @@ Claimant Session::Introduce(std::string& first_record) const {
   const writer::Process process = {.run = run_,
                                    .host = journal::HostName(),
                                    .pid = pid_,
+                                   .parent_pid = parent_pid_,
                                    .rank = rank.rank,
                                    .job_size = rank.job_size,
                                    .command = CommandLine(),

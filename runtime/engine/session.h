@@ -95,6 +95,7 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   const uint32_t epoch_;
   const bool forked_;
   const int64_t pid_;
+  const int64_t parent_pid_;
   const base::Calibration clock_ = base::Calibration::Begin();
   std::atomic<State> state_ = State::kPlanned;
   std::atomic<bool> failed_ = false;

@@ -46,6 +46,7 @@ void PutProcess(WireWriter& out, const Process& process) {
   out.Integer(11, process.keep);
   out.Integer(12, process.max_size);
   out.Integer(13, process.sources ? 1 : 0);
+  out.Integer(14, process.parent_pid);
 }
 
 }  // namespace

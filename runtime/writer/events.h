@@ -27,6 +27,7 @@ struct Process {
   std::string run;
   std::string host;
   int64_t pid = 0;
+  int64_t parent_pid = 0;
   std::optional<int> rank;
   int job_size = 0;
   std::vector<std::string> command;

@@ -147,3 +147,19 @@ def test_multiprocessing(script, tmp_path, method, launcher, own_settings):
     assert report("why", folder)["origin"]["line"] == marked_line(program, "# origin")
     assert [set(tally(worker)) for worker in folder.glob("pid-*")] == [{"Work", "Check"}] * 3
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_pool_that_is_terminated_is_no_killed_run(script, runs):
+    program = script("""
+        import multiprocessing, opscope
+
+        def work(number):
+            opscope.record("Work", [], [1.0])
+
+        opscope.record("Main", [], [0.0])
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            pool.map(work, range(10))
+    """)
+    run_python(program, OPSCOPE_DIR=runs)
+    info = report("info", runs)
+    assert (info["state"], info["ops_recorded"]) == ("finished", 11)
