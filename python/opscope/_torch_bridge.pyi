@@ -27,7 +27,7 @@ def commit(
     literals: list[float],
     flags: int,
     node: int,
-    start_ticks: int,
+    ticks: tuple[int, int],
     /,
 ) -> None: ...
 def remember_nodes(first: int, end: int, node: int, /) -> None: ...

@@ -70,8 +70,10 @@ PyObject* Commit(PyObject* arguments) {
   internal::OpCall call;
   long long node = -1;
   unsigned long long start_ticks = 0;
-  if (PyArg_ParseTuple(arguments, "sO&O&O!ILK", &type, ToOperands, &inputs, ToOperands, &outputs,
-                       &PyList_Type, &literals, &call.flags, &node, &start_ticks) == 0) {
+  unsigned long long end_ticks = 0;
+  if (PyArg_ParseTuple(arguments, "sO&O&O!IL(KK)", &type, ToOperands, &inputs, ToOperands, &outputs,
+                       &PyList_Type, &literals, &call.flags, &node, &start_ticks,
+                       &end_ticks) == 0) {
     return nullptr;
   }
   std::deque<double> scalars;
@@ -97,6 +99,7 @@ PyObject* Commit(PyObject* arguments) {
   call.inputs = inputs.all;
   call.outputs = outputs.all;
   call.start_ticks = start_ticks;
+  call.end_ticks = end_ticks;
   Recorder().Commit(call);
   Py_RETURN_NONE;
 }

@@ -37,6 +37,8 @@ _DTYPES = {
     torch.complex128: 18,
     torch.float16: 19,
 }
+_Ticks = tuple[int, int]  # When an op began and ended.
+_UNTIMED = (0, 0)
 _MAX_UNASKED_BYTES = 64 << 20
 _UNNUMBERED_NODE = 2**63 - 1
 
@@ -160,26 +162,27 @@ class _Mode(TorchDispatchMode):
     def observe(self, op_type: str, tensor: torch.Tensor, sink: int, label: str | None) -> None:
         if _is_readable(tensor):
             inputs, outputs = [_operand(tensor)], [_operand(tensor, sink)]
-            _torch_bridge.commit(op_type, inputs, outputs, [], _IDENTITY, -1, 0)
+            _torch_bridge.commit(op_type, inputs, outputs, [], _IDENTITY, -1, _UNTIMED)
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         start_ticks = _torch_bridge.now()
         result = func(*args, **(kwargs or {}))
+        ticks = (start_ticks, _torch_bridge.now())
         if _native.is_recording() and not self._failed and hasattr(func, "_schema"):
             try:
                 operator = _describe(func)
                 values = dict(zip(operator.arguments, args, strict=False)) | (kwargs or {})
                 with torch._C.DisableTorchFunction():
-                    self._record(operator, values, result, start_ticks)
+                    self._record(operator, values, result, ticks)
             except Exception as error:
                 self._failed = True
                 _torch_bridge.note(text := f"PyTorch's ops are no longer recorded: {error!r}")
                 _native.warn(text)
         return result
 
-    def _record(self, op: _Operator, values: dict[str, Any], result: Any, start: int) -> None:
+    def _record(self, op: _Operator, values: dict[str, Any], result: Any, ticks: _Ticks) -> None:
         node = _backward_node()
         # A mode runs below autograd, which has made this op's node already.
         if (end := torch.autograd._get_sequence_nr()) != self._next_node:
@@ -217,17 +220,17 @@ class _Mode(TorchDispatchMode):
                     [a for a in group if position is None or a.position in (None, position)]
                     for group in (arguments, results)
                 ]
-                self._record_compute(op, own[0], own[1], statistics, node, start)
-                start = 0
+                self._record_compute(op, own[0], own[1], statistics, node, ticks)
+                ticks = _UNTIMED
 
     def _record_new_memory(self, op: _Operator, tensor: torch.Tensor) -> None:
         if not tensor.is_floating_point() or tensor.nbytes > _MAX_UNASKED_BYTES:
             return
         operands = [_operand(tensor)]
         if op.role == "allocate" or tensor.numel() == 1:
-            _torch_bridge.commit(op.name, [], operands, [], _LITERAL, -1, 0)
+            _torch_bridge.commit(op.name, [], operands, [], _LITERAL, -1, _UNTIMED)
         else:
-            _torch_bridge.commit(op.name, operands, operands, [], _IDENTITY, -1, 0)
+            _torch_bridge.commit(op.name, operands, operands, [], _IDENTITY, -1, _UNTIMED)
 
     def _record_compute(
         self,
@@ -236,7 +239,7 @@ class _Mode(TorchDispatchMode):
         results: list[_Argument],
         statistics: frozenset[str],
         node: int,
-        start: int,
+        ticks: _Ticks,
     ) -> None:
         tensors = [argument for argument in arguments if _is_readable(argument.value)]
         storages = {tensor.untyped_storage()._cdata for _, _, tensor in tensors}
@@ -253,7 +256,7 @@ class _Mode(TorchDispatchMode):
         if outputs:
             inputs = [_operand(tensor) for name, _, tensor in tensors if name not in op.unread]
             literals = [v for _, _, v in arguments if type(v) is float and not math.isfinite(v)]
-            _torch_bridge.commit(op.name, inputs, outputs, literals, op.flags, node, start)
+            _torch_bridge.commit(op.name, inputs, outputs, literals, op.flags, node, ticks)
 
     def _sink_of(self, tensor: torch.Tensor) -> int:
         if _storage_of(tensor) == self._being_initialised:
