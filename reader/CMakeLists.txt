@@ -18,3 +18,5 @@ opscope_part(report
 add_subdirectory(query)
 add_subdirectory(provider)
 add_subdirectory(profile)
+add_subdirectory(diff)
+add_subdirectory(export)

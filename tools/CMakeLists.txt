@@ -6,6 +6,8 @@ set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
 target_link_libraries(opscope_command PRIVATE opscope_launch opscope_report CLI11::CLI11)
 target_sources(opscope_command PRIVATE ops.cc progress_line.cc tensorboard.cc view.cc)
 target_link_libraries(opscope_command PRIVATE opscope_server)
+target_sources(opscope_command PRIVATE diff.cc export.cc profile.cc)
+target_link_libraries(opscope_command PRIVATE opscope_diff opscope_export opscope_profile_report)
 add_dependencies(opscope_command opscope opscope_engine)
 opscope_install(opscope_command)
 

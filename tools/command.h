@@ -45,6 +45,9 @@ extern const Command kWhy;
 extern const Command kInfo;
 extern const Command kOps;
 extern const Command kRecover;
+extern const Command kProfile;
+extern const Command kDiff;
+extern const Command kExport;
 extern const Command kView;
 extern const Command kTensorBoard;
 

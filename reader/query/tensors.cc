@@ -56,8 +56,10 @@ std::optional<uint64_t> BytesOf(const TensorValues& values) {
   return values.dtype != DType::kUnknown && bytes < INT64_MAX ? std::optional(bytes) : std::nullopt;
 }
 
-absl::StatusOr<TensorValues> Load(const Process& process, OpReader& reader, const Op& op,
-                                  size_t output) {
+}  // namespace
+
+absl::StatusOr<TensorValues> LoadValues(const Process& process, OpReader& reader, const Op& op,
+                                        size_t output) {
   const Value& value = op.outputs[output];
   const int64_t id = TensorIdOf(op, output);
   if (value.stored && value.shape) {
@@ -81,8 +83,6 @@ absl::StatusOr<TensorValues> Load(const Process& process, OpReader& reader, cons
                          ? "were not recorded"
                          : "were not recorded; record with OPSCOPE_MODE=FULL_TENSOR");
 }
-
-}  // namespace
 
 std::optional<TensorValues> ValuesOf(const pb::TensorProto& tensor, uint64_t max_bytes) {
   if (tensor.dtype() < 0 || tensor.dtype() > UINT8_MAX) return std::nullopt;
@@ -132,7 +132,7 @@ absl::StatusOr<TensorValues> TensorFinder::Find(const Process& process, int64_t 
   const std::optional<Op> op =
       found != producers_.end() ? reader.Read(found->second) : std::nullopt;
   for (size_t i = 0; op && i < op->outputs.size(); ++i) {
-    if (TensorIdOf(*op, i) == tensor_id) return Load(process, reader, *op, i);
+    if (TensorIdOf(*op, i) == tensor_id) return LoadValues(process, reader, *op, i);
   }
   return absl::NotFoundError(
       absl::StrCat("no op in the recording has tensor ", tensor_id, " as an output"));

@@ -22,6 +22,10 @@ std::optional<TensorValues> ValuesOf(const pb::TensorProto& tensor, uint64_t max
 // TensorFlow gives the value in a graph trace no id, so there it is the op's id, negated.
 int64_t TensorIdOf(const Op& op, size_t output);
 
+// Of one output of an op that `reader` has read.
+absl::StatusOr<TensorValues> LoadValues(const Process& process, OpReader& reader, const Op& op,
+                                        size_t output);
+
 // Indexes a process's tensors when first asked, and again after it has changed.
 class TensorFinder {
  public:

@@ -1,0 +1,169 @@
+#include "reader/diff/compare.h"
+
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "absl/strings/str_join.h"
+#include "reader/report/phrases.h"
+#include "runtime/format/dtypes.h"
+#include "runtime/tensor/elements.h"
+
+namespace opscope::diff {
+namespace {
+
+using reader::TensorValues;
+using reader::Value;
+using Number = long double;  // Holds every 64-bit integer.
+
+// With all the digits that it takes to tell it from its neighbours in its type.
+std::string Exact(Number number, DType dtype) {
+  std::array<char, 48> text{};
+  char* const end = text.data() + text.size();
+  const bool narrow = format::IsFloating(dtype) && dtype != DType::kFloat64 &&
+                      dtype != DType::kComplex128 && static_cast<float>(number) == number;
+  if (narrow) return {text.data(), std::to_chars(text.data(), end, static_cast<float>(number)).ptr};
+  return {text.data(), std::to_chars(text.data(), end, static_cast<double>(number)).ptr};
+}
+
+template <typename Type>
+Number Read(const char* bytes, size_t index) {
+  typename Type::Stored stored;
+  std::memcpy(&stored, bytes + index * sizeof stored, sizeof stored);
+  return Type::Widen(stored);
+}
+
+// A complex element is two numbers.
+auto ReaderOf(DType dtype) -> Number (*)(const char*, size_t) {
+  using tensor::Float8;
+  using tensor::NonFinite;
+  using tensor::Real;
+  switch (dtype) {
+    case DType::kFloat16:
+      return Read<tensor::Float16>;
+    case DType::kBFloat16:
+      return Read<tensor::BFloat16>;
+    case DType::kFloat32:
+    case DType::kComplex64:
+      return Read<Real<float>>;
+    case DType::kFloat64:
+    case DType::kComplex128:
+      return Read<Real<double>>;
+    case DType::kFloat8E5M2:
+      return Read<Float8<2, 15, NonFinite::kAsIeee>>;
+    case DType::kFloat8E4M3FN:
+      return Read<Float8<3, 7, NonFinite::kNanIsAllOnes>>;
+    case DType::kFloat8E4M3FNUZ:
+      return Read<Float8<3, 8, NonFinite::kNanIsNegativeZero>>;
+    case DType::kFloat8E5M2FNUZ:
+      return Read<Float8<2, 16, NonFinite::kNanIsNegativeZero>>;
+    case DType::kInt8:
+      return Read<Real<int8_t>>;
+    case DType::kInt16:
+      return Read<Real<int16_t>>;
+    case DType::kInt32:
+      return Read<Real<int32_t>>;
+    case DType::kInt64:
+      return Read<Real<int64_t>>;
+    case DType::kUInt16:
+      return Read<Real<uint16_t>>;
+    case DType::kUInt32:
+      return Read<Real<uint32_t>>;
+    case DType::kUInt64:
+      return Read<Real<uint64_t>>;
+    case DType::kBool:
+      return Read<tensor::Bool>;
+    default:
+      return Read<Real<uint8_t>>;
+  }
+}
+
+// 0 if they agree.
+Number Excess(Number a, Number b, Number scale, const Tolerance& tolerance) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  if (!std::isfinite(a) || !std::isfinite(b)) return HUGE_VALL;
+  const Number distance = std::abs(a - b);
+  return distance > tolerance.absolute + tolerance.relative * scale ? distance : 0;
+}
+
+double Relative(Number distance, Number magnitude) {
+  return magnitude > 0 ? static_cast<double>(distance / magnitude) : HUGE_VAL;
+}
+
+std::string ElementName(const TensorValues& values, size_t number) {
+  const size_t parts = format::InfoOf(values.dtype).parts;
+  std::vector<size_t> indices(values.shape.size());
+  size_t rest = number / parts;
+  for (size_t axis = indices.size(); axis-- > 0; rest /= values.shape[axis]) {
+    indices[axis] = rest % values.shape[axis];
+  }
+  const std::string name =
+      indices.empty() ? "value" : "element [" + absl::StrJoin(indices, ", ") + "]";
+  return parts == 1 ? name : name + (number % 2 == 0 ? ", real part" : ", imaginary part");
+}
+
+std::string NonFinite(const Value& value) { return value.not_finite() ? CountsOf(value) : "none"; }
+
+bool HasCounts(const Value& value) { return (value.nan | value.neg_inf | value.pos_inf) != 0; }
+
+}  // namespace
+
+std::optional<Gap> CompareSummaries(const Value& a, const Value& b, const Tolerance& tolerance) {
+  if ((a.shape && b.shape && *a.shape != *b.shape) || (a.size && b.size && *a.size != *b.size)) {
+    return Gap{"shape", TypeOf(a), TypeOf(b), HUGE_VAL, HUGE_VAL};
+  }
+  if (a.health == reader::Health::kUnknown || b.health == reader::Health::kUnknown) return {};
+  if (a.health != b.health ||
+      (HasCounts(a) && HasCounts(b) &&
+       std::tie(a.nan, a.neg_inf, a.pos_inf) != std::tie(b.nan, b.neg_inf, b.pos_inf))) {
+    return Gap{"NaN and Inf", NonFinite(a), NonFinite(b), HUGE_VAL, HUGE_VAL};
+  }
+  if (!a.range || !b.range) return {};
+  using reader::Range;
+  const double magnitude = std::max(a.range->magnitude(), b.range->magnitude());
+  std::optional<Gap> gap;
+  for (const auto& [name, figure] :
+       {std::pair("max", &Range::max), {"min", &Range::min}, {"mean", &Range::mean}}) {
+    const double x = (*a.range).*figure;
+    const double y = (*b.range).*figure;
+    // A mean may be near 0 although each element is large, and off by its own allowance.
+    const double scale = figure == &Range::mean ? magnitude : std::max(std::abs(x), std::abs(y));
+    const auto excess = static_cast<double>(Excess(x, y, scale, tolerance));
+    if (excess <= (gap ? gap->absolute : 0)) continue;
+    gap = {a.size == 1 ? "value" : name, Exact(x, a.dtype), Exact(y, b.dtype), excess,
+           Relative(excess, magnitude)};
+  }
+  return gap;
+}
+
+std::optional<Gap> CompareValues(const TensorValues& a, const TensorValues& b,
+                                 const Tolerance& tolerance) {
+  if (a.dtype == b.dtype && a.bytes == b.bytes) return {};
+  const auto read_a = ReaderOf(a.dtype);
+  const auto read_b = ReaderOf(b.dtype);
+  const size_t count =
+      a.bytes.size() / internal::ElementBytes(a.dtype) * format::InfoOf(a.dtype).parts;
+  Number magnitude = 0;
+  Number largest = 0;
+  size_t worst = 0;
+  uint64_t differing = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const Number x = read_a(a.bytes.data(), i);
+    const Number y = read_b(b.bytes.data(), i);
+    const Number scale = std::max(std::abs(x), std::abs(y));
+    if (std::isfinite(scale)) magnitude = std::max(magnitude, scale);
+    const Number excess = Excess(x, y, scale, tolerance);
+    differing += excess > 0 ? 1 : 0;
+    if (excess > largest) worst = i;
+    largest = std::max(largest, excess);
+  }
+  if (differing == 0) return {};
+  return Gap{ElementName(a, worst),
+             Exact(read_a(a.bytes.data(), worst), a.dtype),
+             Exact(read_b(b.bytes.data(), worst), b.dtype),
+             static_cast<double>(largest),
+             Relative(largest, magnitude),
+             differing};
+}
+
+}  // namespace opscope::diff

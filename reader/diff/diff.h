@@ -1,0 +1,55 @@
+// Where two runs' numbers part.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reader/diff/compare.h"
+#include "reader/store/recording.h"
+
+namespace opscope::diff {
+
+// An op in one of the runs.
+struct Sighting {
+  reader::Op op;
+  std::optional<frames::Frame> place;  // The innermost frame of the user's own code.
+  std::string source;                  // That line's text, if the recording has it.
+  std::string region;
+};
+
+struct Difference {
+  std::array<Sighting, 2> sides;
+  size_t output = 0;
+  Gap gap;
+  uint64_t pairs_before = 0;  // In its thread.
+};
+
+struct Parting {
+  int rank = 0;
+  // The first difference; then each of that thread's that is ten times the one before; and its
+  // last.
+  std::vector<Difference> growth;
+  // Each run's ops without a partner that came just before the first.
+  std::array<std::vector<Sighting>, 2> unpaired;
+};
+
+struct Diff {
+  std::array<std::string, 2> folders;
+  Tolerance tolerance;
+  std::optional<Parting> parting;  // The earliest of all threads and ranks.
+  uint64_t by_values = 0;          // Pairs of ops, by how they were compared.
+  uint64_t by_summaries = 0;
+  uint64_t differing = 0;
+  std::array<uint64_t, 2> unpaired{};
+  std::vector<std::string> notes;
+};
+
+Diff Compare(const reader::Recording& a, const reader::Recording& b, const Tolerance& tolerance);
+
+// Whole lines, safe to print.
+std::string ToText(const Diff& diff, bool colour);
+std::string ToJson(const Diff& diff);
+
+}  // namespace opscope::diff

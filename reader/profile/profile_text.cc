@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "reader/profile/flat.h"
+#include "reader/report/page.h"
+#include "reader/words.h"
+
+namespace opscope::profile {
+namespace {
+
+using reader::Page;
+using reader::Row;
+using reader::Style;
+
+constexpr size_t kLongName = 160;
+constexpr size_t kMaxIndent = 32;
+constexpr int32_t kContextLines = 1;
+
+// Three digits. An op that was not timed has none.
+std::string Duration(double seconds) {
+  if (seconds <= 0) return "-";
+  constexpr std::array<const char*, 4> kUnits = {"s ", "ms", "us", "ns"};
+  size_t unit = 0;
+  for (; seconds < 0.9995 && unit + 1 < kUnits.size(); ++unit) seconds *= 1000;
+  const int decimals = (seconds < 99.95 ? 1 : 0) + (seconds < 9.995 ? 1 : 0);
+  std::array<char, 48> text{};
+  std::snprintf(text.data(), text.size(), "%.*f %s", decimals, seconds, kUnits[unit]);
+  return text.data();
+}
+
+std::string Percent(double part, double whole) {
+  if (part <= 0 || whole <= 0) return "";
+  std::array<char, 48> text{};
+  std::snprintf(text.data(), text.size(), "%.1f%%", 100 * part / whole);
+  return text.data();
+}
+
+// Figures on the left, flush right, and then what they are of.
+class CostTable {
+ public:
+  // Shares are of `whole`, by inclusive time in a tree and else by exclusive time.
+  CostTable(const Profile& profile, double whole)
+      : tree_(profile.by == By::kRegion), ranks_(profile.tree.ranks > 1), whole_(whole) {
+    Row heading = {"share", "inclusive", "exclusive", "calls"};
+    if (ranks_) heading.insert(heading.end(), {"ranks", "min", "avg", "max"});
+    figure_count_ = heading.size();
+    for (reader::Span& span : heading) span.style = Style::kDim;
+    rows_.push_back(std::move(heading));
+  }
+
+  template <typename Costs>
+  void Add(const Costs& costs, const Row& subject) {
+    Row row = {Percent(tree_ ? costs.inclusive.sum : costs.exclusive.sum, whole_),
+               Duration(costs.inclusive.sum), Duration(costs.exclusive.sum),
+               reader::Grouped(static_cast<uint64_t>(std::min(costs.calls.sum, 1e19)))};
+    if (ranks_) {
+      row.insert(row.end(), {reader::Grouped(costs.ranks), Duration(costs.inclusive.min),
+                             Duration(costs.inclusive.avg), Duration(costs.inclusive.max)});
+    }
+    row.insert(row.end(), subject.begin(), subject.end());
+    rows_.push_back(std::move(row));
+  }
+
+  void AddWithoutCosts(const Row& subject) {
+    Row& row = rows_.emplace_back(figure_count_, "");
+    row.insert(row.end(), subject.begin(), subject.end());
+  }
+
+  // With `numbered`, the first column of the subjects is flush right too.
+  void WriteTo(Page& page, bool numbered = false) {
+    for (size_t column = 0; column < figure_count_ + (numbered ? 1 : 0); ++column) {
+      size_t width = 0;
+      for (const Row& row : rows_) {
+        if (column < row.size()) width = std::max(width, row[column].text.size());
+      }
+      for (Row& row : rows_) {
+        if (column < row.size()) row[column].text.insert(0, width - row[column].text.size(), ' ');
+      }
+    }
+    page.Table(rows_);
+  }
+
+ private:
+  bool tree_;
+  bool ranks_;
+  double whole_;
+  size_t figure_count_ = 0;
+  std::vector<Row> rows_;
+};
+
+std::string Name(const std::string& name) { return reader::Shortened(name, kLongName); }
+
+void WriteTree(const Profile& profile, double whole, Page& page) {
+  CostTable table(profile, whole);
+  std::vector<size_t> depths;
+  for (const TreeNode& node : profile.tree.nodes) {
+    const size_t depth =
+        depths.emplace_back(node.parent == kNoParent ? 0 : depths[node.parent] + 1);
+    table.Add(node, {{std::string(2 * std::min(depth, kMaxIndent), ' ') + Name(node.name),
+                      node.is_op ? Style::kPlain : Style::kBold}});
+  }
+  page.Line();
+  table.WriteTo(page);
+}
+
+void WriteRows(const Profile& profile, double whole, Page& page) {
+  CostTable table(profile, whole);
+  for (const FlatRow& row : profile.rows) {
+    const RowKey& key = row.key;
+    table.Add(row, profile.by == By::kOp
+                       ? Row{Name(key.op)}
+                       : Row{Name(key.graph) + "/" + Name(key.node), {Name(key.op), Style::kDim}});
+  }
+  page.Line();
+  table.WriteTo(page);
+}
+
+void WriteSource(const Profile& profile, const std::string& file,
+                 const std::map<int32_t, const FlatRow*>& rows, double whole, Page& page) {
+  static const std::vector<std::string> kNoText;
+  const auto found = profile.sources.find(file);
+  const std::vector<std::string>& text = found != profile.sources.end() ? found->second : kNoText;
+  const auto has_text = [&](int64_t line) { return line >= 1 && line <= std::ssize(text); };
+  CostTable table(profile, whole);
+  int64_t shown = 0;
+  for (const auto& [line, row] : rows) {
+    if (!has_text(line)) {
+      table.Add(*row,
+                {{line > 0 ? std::to_string(line) : "", Style::kGutter}, Name(row->function)});
+      continue;
+    }
+    for (int64_t at = std::max<int64_t>(line - kContextLines, shown + 1);
+         at <= line + kContextLines && has_text(at); ++at) {
+      if (shown != 0 && at > shown + 1) table.AddWithoutCosts({{"...", Style::kDim}});
+      shown = at;
+      const auto costly = rows.find(static_cast<int32_t>(at));
+      const Row subject = {
+          {std::to_string(at), Style::kGutter},
+          {Name(text[at - 1]), costly != rows.end() ? Style::kPlain : Style::kDim}};
+      costly != rows.end() ? table.Add(*costly->second, subject) : table.AddWithoutCosts(subject);
+    }
+  }
+  page.Section(file.empty() ? "(no frame of your own code)" : file);
+  table.WriteTo(page, /*numbered=*/true);
+}
+
+// The file with the dearest line comes first.
+void WriteSources(const Profile& profile, double whole, Page& page) {
+  std::vector<std::string> files;
+  std::map<std::string, std::map<int32_t, const FlatRow*>> rows;
+  for (const FlatRow& row : profile.rows) {
+    if (!rows.contains(row.key.file)) files.push_back(row.key.file);
+    rows[row.key.file][row.key.line] = &row;
+  }
+  for (const std::string& file : files) WriteSource(profile, file, rows[file], whole, page);
+}
+
+}  // namespace
+
+std::string ToText(const Profile& profile, bool colour) {
+  const Tree& tree = profile.tree;
+  const bool by_region = profile.by == By::kRegion;
+  double whole = 0;
+  for (const TreeNode& node : tree.nodes) whole += by_region ? node.exclusive.sum : 0;
+  for (const FlatRow& row : profile.rows) whole += row.exclusive.sum;
+
+  Page page(colour);
+  if (by_region ? tree.nodes.empty() : profile.rows.empty()) {
+    page.Line({{profile.folder, Style::kBold},
+               profile.by == By::kNode ? " has no graph nodes" : " has no ops"});
+  } else {
+    std::string time = Duration(whole);
+    time.erase(time.find_last_not_of(' ') + 1);
+    page.Line({{profile.folder, Style::kBold},
+               ": ",
+               whole > 0 ? time + (by_region ? " in regions and ops" : " in these ops")
+                         : "nothing was timed",
+               tree.ranks > 1 ? ", summed over " + reader::Count(tree.ranks, "rank") : ""});
+    if (by_region) WriteTree(profile, whole, page);
+    if (profile.by == By::kLine) WriteSources(profile, whole, page);
+    if (profile.by == By::kOp || profile.by == By::kNode) WriteRows(profile, whole, page);
+  }
+  page.Notes(tree.notes);
+  return page.text();
+}
+
+}  // namespace opscope::profile

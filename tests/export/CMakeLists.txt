@@ -1,0 +1,5 @@
+pkg_check_modules(mpi IMPORTED_TARGET ompi-c)
+if(mpi_FOUND)
+  opscope_host(export_mpi SOURCES mpi.cc DEPENDS PkgConfig::mpi)
+  target_compile_definitions(export_mpi PRIVATE OMPI_SKIP_MPICXX)
+endif()

@@ -1,0 +1,40 @@
+#include <unistd.h>
+
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "reader/profile/flat.h"
+#include "tools/command.h"
+
+namespace opscope::tools {
+namespace {
+
+using profile::By;
+
+int Main(CommandLine& command_line) {
+  std::string dir;
+  std::string by = "region";
+  bool json = false;
+  command_line.Parse({{"DIR", kDirHelp, &dir},
+                      {"--by", "Add up by region (the default), op, node or line", &by, "WHAT"},
+                      {"--json", kJsonHelp, &json}});
+  const std::map<std::string, By> choices = {
+      {"region", By::kRegion}, {"op", By::kOp}, {"node", By::kNode}, {"line", By::kLine}};
+  const auto choice = choices.find(absl::AsciiStrToLower(by));
+  if (choice == choices.end()) {
+    Say("--by takes region, op, node or line, not \"" + by + '"');
+    return kError;
+  }
+  const absl::StatusOr<profile::Profile> found = profile::ReadProfile(dir, choice->second);
+  if (!found.ok()) return Fail(found.status());
+  return Print(json ? ToJson(*found) : ToText(*found, TextOptionsFor(STDOUT_FILENO).colour), kFine);
+}
+
+}  // namespace
+
+const Command kProfile = {"profile", "Show where a run's time went",
+                          "  opscope profile runs\n"
+                          "  opscope profile runs --by line",
+                          Main};
+
+}  // namespace opscope::tools
