@@ -18,6 +18,7 @@ from tests.support import python, report, start
 
 WORKER = Path(__file__).with_name("workloads") / "worker.py"
 EXTRA_MEMORY_BYTES = 100e6
+PEER_TURNS = 3
 
 
 class Workload(NamedTuple):
@@ -28,8 +29,8 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "transformer": Workload(1, 30, 1.10),
-    "small_ops": Workload(300, 60, 1.7),
+    "transformer": Workload(1, 24, 1.10),
+    "small_ops": Workload(100, 100, 1.7),
     "numpy_stencil": Workload(30, 40, 1.35, peers=()),
 }
 PEER_NAMES = {"detect_anomaly": "detect_anomaly", "profiler": "the profiler with stacks"}
@@ -74,7 +75,7 @@ def _measure(name: str, runs: str) -> Iterator[Row]:
         yield Row(f"{name}: peak memory at the end", *peaks, "after a third", "B", at_most=1.02)
 
         for peer in workload.peers:
-            ours, theirs = alternate(peer, plain, workload.turns // 6)
+            ours, theirs = alternate(peer, plain, PEER_TURNS)
             yield Row(step, _median_seconds(ours), _median_seconds(theirs), PEER_NAMES[peer])
 
     info = report("info", runs)

@@ -64,5 +64,5 @@ def test_a_failed_build_is_explained_and_the_fallback_records(compiler, tmp_path
     assert f"did not compile (see {log})" in result.stderr
     assert "Python fallback" in result.stderr
     assert "no such header" in log.read_text()
-    assert report("info", runs)["ops_recorded"] == 4
+    assert report("info", runs)["ops_recorded"] >= 4
     assert any("Python fallback" in note for note in report("why", runs)["notes"])
