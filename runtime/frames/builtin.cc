@@ -69,11 +69,12 @@ bool IsBindingPlumbing(const Frame& frame) {
 
 // PyTorch's way from an operator's name to its kernel.
 bool IsTorchDispatch(const Frame& frame) {
-  return StartsWithAny(frame.function,
-                       {"at::_ops::", "at::(anonymous namespace)::wrapper_", "c10::impl::",
-                        "c10::Dispatcher::", "c10::KernelFunction::", "c10::BoxedKernel::",
-                        "torch::ADInplaceOrView::", "torch::autograd::VariableType::",
-                        "torch::autograd::THPVariable_", "torch::autograd::TypeError_to_"});
+  return StartsWithAny(
+      frame.function,
+      {"at::_ops::", "at::RecordFunction::", "at::(anonymous namespace)::wrapper_",
+       "c10::impl::", "c10::Dispatcher::", "c10::KernelFunction::", "c10::BoxedKernel::",
+       "torch::ADInplaceOrView::", "torch::autograd::VariableType::",
+       "torch::autograd::THPVariable_", "torch::autograd::TypeError_to_"});
 }
 
 bool IsPythonPlumbing(const Frame& frame) {
@@ -97,9 +98,10 @@ bool IsInstalledPath(std::string_view path) {
                     {"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/include", "/usr/share",
                      "/usr/local/lib", "/usr/local/include", "/usr/local/share", "/nix/store"},
                     "/") ||
-         HasAnyComponents(path, {"site-packages", "dist-packages", "include/c++", "lib/gcc",
-                                 "lib/clang", "Eigen/src", "_deps", "vcpkg_installed", ".conan",
-                                 ".conan2", "opt/spack", ".luarocks"}) ||
+         HasAnyComponents(
+             path, {"site-packages", "dist-packages", "include/c++", "lib/gcc", "lib/clang",
+                    "Eigen/src", "_deps", "vcpkg_installed", ".conan", ".conan2", "opt/spack",
+                    ".luarocks", "include/ATen", "include/c10", "include/torch/csrc"}) ||
          path.find("/lib/python3.") != std::string_view::npos ||
          // What torch.compile generates is no more the user's than PyTorch is.
          path.find("/torchinductor_") != std::string_view::npos ||

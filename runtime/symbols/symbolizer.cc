@@ -44,8 +44,9 @@ void DropCallFromPython(std::vector<Frame>& stack) {
     stack.erase(caller.base(), stack.end());
 }
 
-// From our headers, and so compiled into the host.
+// From our headers or the PyTorch adapter, and so compiled into the host.
 bool IsOwnFunction(const Frame& frame) {
+  if (frame.function.starts_with("opscope::pytorch::")) return true;
   return frame.function.starts_with("opscope::") &&
          (frame.file.empty() || frames::HasComponents(frame.file, "include/opscope"));
 }
