@@ -90,6 +90,26 @@ bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal) {
   return field.ok() && ordinal < kMaxOrdinal;
 }
 
+// A summary's shape says nothing, and parsing it would allocate. An axis takes two bytes.
+bool ParseTensor(std::string_view bytes, bool needs_shape, pb::TensorProto& tensor) {
+  if (!needs_shape && bytes.size() <= 2 * size_t{format::kMaxStoredRank}) {
+    uint64_t dtype = 0;
+    std::string_view content;
+    Fields field(bytes);
+    while (field.Next()) {
+      if (field.number() == pb::TensorProto::kDtypeFieldNumber) dtype = field.integer();
+      if (field.number() == pb::TensorProto::kTensorContentFieldNumber) content = field.bytes();
+    }
+    if (field.ok() && !content.empty()) {
+      tensor.set_dtype(static_cast<int32_t>(dtype));
+      tensor.mutable_tensor_content()->assign(content);
+      return true;
+    }
+  }
+  return tensor.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) &&
+         tensor.tensor_shape().dim_size() <= format::kMaxStoredRank;
+}
+
 // Where the two kinds of op keep the same things.
 struct FieldNumbers {
   uint64_t op, name, place, slot, mode, tensor;
@@ -145,18 +165,16 @@ bool OpIndex::ScanOp(std::string_view op, bool with_summaries, OpEntry& entry) {
   uint64_t mode = 0;
   Fields field(op);
   while (field.Next()) {
-    if (field.number() == numbers.name) name = field.bytes();
-    if (field.number() == numbers.place) place = field.bytes();
+    if (field.number() == numbers.name) name = {field.bytes().data(), field.bytes().size()};
+    if (field.number() == numbers.place) place = {field.bytes().data(), field.bytes().size()};
     if (field.number() == numbers.slot) slot = field.integer();
     if (field.number() == numbers.mode) mode = field.integer();
   }
-  if (!field.ok() || HasTooManyFrames(place)) return false;
+  if (!field.ok() || HasTooManyFrames({place.data(), place.size()})) return false;
   if (with_summaries && mode <= pb::TensorDebugMode_MAX) {
     for (Fields again(op); again.Next();) {
       if (again.number() != numbers.tensor) continue;
-      const std::string_view bytes = again.bytes();
-      if (!tensor_.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
-      if (tensor_.tensor_shape().dim_size() > format::kMaxStoredRank) return false;
+      if (!ParseTensor(again.bytes(), mode == pb::FULL_TENSOR, tensor_)) return false;
       entry.traits |= TraitsOf(ValueOf(static_cast<pb::TensorDebugMode>(mode), tensor_));
     }
   }

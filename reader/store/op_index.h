@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
 #include "runtime/format/debug_event.pb.h"
 #include "runtime/format/file_set.h"
 
@@ -56,7 +57,8 @@ class OpIndex {
   uint16_t traits() const { return traits_; }
 
  private:
-  using SiteKey = std::tuple<std::string_view, std::string_view, uint32_t>;
+  // Where Abseil has a string_view of its own, it hashes that several times as fast as std's.
+  using SiteKey = std::tuple<absl::string_view, absl::string_view, uint32_t>;
 
   bool ScanOp(std::string_view op, bool with_summaries, OpEntry& entry);
   uint32_t Intern(const SiteKey& key);

@@ -14,7 +14,7 @@ class Fields {
       : at_(message.data()), end_(message.data() + message.size()) {}
 
   // Moves to the next field. False at the end, and at malformed bytes.
-  bool Next() {
+  [[gnu::always_inline]] bool Next() {
     if (at_ == end_) return false;
     uint64_t tag = 0;
     ok_ = Varint(tag) && Payload(tag & 7);
@@ -30,7 +30,11 @@ class Fields {
   std::string_view bytes() const { return bytes_; }
 
  private:
-  bool Varint(uint64_t& value) {
+  [[gnu::always_inline]] bool Varint(uint64_t& value) {
+    if (at_ != end_ && (*at_ & 0x80) == 0) {
+      value = static_cast<uint8_t>(*at_++);
+      return true;
+    }
     value = 0;
     for (int shift = 0; shift < 64 && at_ != end_; shift += 7) {
       const auto byte = static_cast<uint8_t>(*at_++);
@@ -48,7 +52,7 @@ class Fields {
     return true;
   }
 
-  bool Delimited() {
+  [[gnu::always_inline]] bool Delimited() {
     uint64_t length = 0;
     if (!Varint(length) || length > static_cast<size_t>(end_ - at_)) return false;
     bytes_ = {at_, length};
@@ -56,7 +60,7 @@ class Fields {
     return true;
   }
 
-  bool Payload(uint64_t wire_type) {
+  [[gnu::always_inline]] bool Payload(uint64_t wire_type) {
     integer_ = 0;
     bytes_ = {};
     if (wire_type == 0) return Varint(integer_);
