@@ -44,6 +44,7 @@ extern const Command kRun;
 extern const Command kWhy;
 extern const Command kInfo;
 extern const Command kOps;
+extern const Command kRuns;
 extern const Command kRecover;
 extern const Command kProfile;
 extern const Command kDiff;

@@ -10,8 +10,8 @@
 namespace opscope::tools {
 namespace {
 
-constexpr std::array kCommands = {&kRun,     &kWhy,  &kInfo,   &kOps,  &kRecover,
-                                  &kProfile, &kDiff, &kExport, &kView, &kTensorBoard};
+constexpr std::array kCommands = {&kRun,  &kWhy,  &kInfo,   &kOps,  &kRecover,    &kProfile,
+                                  &kRuns, &kDiff, &kExport, &kView, &kTensorBoard};
 
 std::string Overview() {
   std::ostringstream text;

@@ -17,9 +17,14 @@ from opscope._tracebacks import (
 )
 
 __all__ = [
+    "CaliReader",
     "DataProvider",
     "DebugOptions",
     "Recording",
+    "Run",
+    "RunReader",
+    "ThicketReader",
+    "TreeScapeModel",
     "check",
     "filter_traceback",
     "hide_frames",
@@ -37,12 +42,21 @@ __all__ = [
 _LAZY = {
     "DataProvider": "_provider",
     "Recording": "_reading",
+    "CaliReader": "_run_readers",
+    "Run": "_run",
+    "RunReader": "_run_readers",
+    "ThicketReader": "_thicket",
+    "TreeScapeModel": "_model",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from opscope._model import TreeScapeModel
     from opscope._provider import DataProvider
     from opscope._reading import Recording
+    from opscope._run import Run
+    from opscope._run_readers import CaliReader, RunReader
+    from opscope._thicket import ThicketReader
 else:
 
     def __getattr__(name: str) -> object:

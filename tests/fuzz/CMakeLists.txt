@@ -11,3 +11,4 @@ endfunction()
 
 opscope_fuzz_target(journal_fuzz opscope_writer)
 opscope_fuzz_target(reader_fuzz opscope_report)
+opscope_fuzz_target(cali_fuzz opscope_cali)

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from tests.cluster.helpers import faulty
+from tests.model.cali_files import cali_text
 from tests.support import run_host, run_opscope
 
 LIBRARY_BUILD_ID = re.compile(rb"(\.so[.\d]*\x14)..", re.DOTALL)
@@ -33,6 +34,9 @@ def journal_seed(folder):
 
 def seeds(runs):
     """Yields (target, bytes)."""
+    text = cali_text({"main": [1, 2], "main/a,b": 1}, size=3, on=True, ratio=0.5, name="é")
+    yield "cali_fuzz", text.encode()
+    yield "cali_fuzz", text.replace("sum#inclusive#", "").encode()
     for number, program in enumerate(PROGRAMS):
         folder = runs / str(number)
         variables = {"OPSCOPE_DIR": runs, "OPSCOPE_RUN": number, "OPSCOPE_SOURCES": "off"}
@@ -53,7 +57,7 @@ def main(build, *targets):
         for number, (target, seed) in enumerate(seeds(Path(runs))):
             (build / "corpus" / target).mkdir(parents=True, exist_ok=True)
             (build / "corpus" / target / f"seed-{number}").write_bytes(seed)
-    for target in targets or ["journal_fuzz", "reader_fuzz"]:
+    for target in targets or ["journal_fuzz", "reader_fuzz", "cali_fuzz"]:
         options = ["-max_total_time=600", "-timeout=60", "-print_final_stats=1"]
         command = [build / "bin" / target, build / "corpus" / target, *options]
         subprocess.run(command, cwd=build, env=os.environ | {"TMPDIR": "/dev/shm"}, check=True)

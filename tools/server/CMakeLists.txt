@@ -23,5 +23,7 @@ opscope_part(server
           op_routes.cc
           run_routes.cc
           source_routes.cc
+          time_routes.cc
   DEPENDS opscope_http
+          opscope_model
           opscope_provider)

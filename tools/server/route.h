@@ -48,5 +48,6 @@ struct Route {
 extern const std::span<const Route> kOpRoutes;
 extern const std::span<const Route> kRunRoutes;
 extern const std::span<const Route> kSourceRoutes;
+extern const std::span<const Route> kTimeRoutes;
 
 }  // namespace opscope::server

@@ -26,6 +26,7 @@ const Route* FindRoute(std::string_view name) {
            kOpRoutes,
            kRunRoutes,
            kSourceRoutes,
+           kTimeRoutes,
        }) {
     for (const Route& route : routes) {
       if (route.name == name) return &route;

@@ -4,6 +4,8 @@
 //                    status.version changes with the recording
 //   key(event)       optional; returns true if it used a key press
 // A tab is created anew when it is opened, and when the run or the process changes.
+import { timeTab } from "./flame.js";
+import { runsTab } from "./history.js";
 import { opsTab } from "./ops.js";
 import { sourceTab } from "./source.js";
 import { verdictTab } from "./verdict.js";
@@ -12,4 +14,6 @@ export const tabs = [
   verdictTab,
   opsTab,
   sourceTab,
+  timeTab,
+  runsTab,
 ];

@@ -4,5 +4,6 @@ opscope_python_extension(_reader
           ops.cc
           provider.cc
           recording.cc
-  DEPENDS opscope_provider)
+          runs.cc
+  DEPENDS opscope_model opscope_provider)
 target_link_options(opscope_module_reader PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)

@@ -25,6 +25,7 @@ int Execute(PyObject* module) {
   for (PyMethodDef* functions : {
            recording_functions,
            ops_functions,
+           runs_functions,
            provider_functions,
        }) {
     if (PyModule_AddFunctions(module, functions) != 0) return -1;

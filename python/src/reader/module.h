@@ -18,6 +18,7 @@ namespace opscope::python::reading {
 // Each ends with an empty entry.
 extern PyMethodDef recording_functions[];
 extern PyMethodDef ops_functions[];
+extern PyMethodDef runs_functions[];
 extern PyMethodDef provider_functions[];
 
 // Sets the exception that suits the status, and returns null.

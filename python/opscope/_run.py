@@ -1,0 +1,124 @@
+"""One run of TreeScape's model: its metadata and its times."""
+
+import numbers
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+METRICS = ("min", "max", "avg", "sum")
+
+# Parent, ranks and the metrics, as python/src/reader/runs.cc packs them.
+PACKED_NODE = struct.Struct("=iI4d")
+
+Figures = dict[str, float]
+PackedTree = tuple[tuple[str, ...], bytes]
+
+
+class Node(NamedTuple):
+    """A path. Nodes come depth first."""
+
+    name: str
+    parent: int  # -1 for a root.
+    figures: Figures | None  # None if the path has no time of its own.
+
+
+def type_name(key: str, value: object) -> str:
+    """The type of a value whose source declares none."""
+    if isinstance(value, bool):
+        return "bool"
+    if isinstance(value, numbers.Integral):
+        return "date" if key in ("launchdate", "launchday") else "int"
+    return "double" if isinstance(value, numbers.Real) else "string"
+
+
+def check_metric(metric: str) -> None:
+    if metric not in METRICS:
+        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
+
+
+class Run:
+    """A run's metadata, and its inclusive seconds by region name: min, max, avg and sum over ranks.
+
+    A name that occurs on several paths combines its outermost occurrences.
+    """
+
+    __module__ = "opscope"
+
+    def __init__(
+        self,
+        metadata: dict[str, Any],
+        perftree: dict[str, Figures],
+        reader: Any,
+        childrenMap: dict[str, list[str]] | None = None,
+    ) -> None:
+        self.metadata = metadata
+        self.perftree = perftree
+        self.read_from = reader
+        self.childrenMap = {} if childrenMap is None else childrenMap
+        self._types: dict[str, str] | None = None
+        self._tree: PackedTree | None = None
+
+    def getMetaData(self, key: str) -> Any:
+        return self.metadata[key]
+
+    def getPerfTree(self, node: str | tuple[str, ...], metric: str) -> float:
+        """Seconds in all regions of a name, or in one full path given as a tuple of names."""
+        if isinstance(node, str):
+            return self.perftree[node][metric]
+        nodes = self._nodes()
+        index = find_path(nodes, node)
+        figures = None if index is None or index < 0 else nodes[index].figures
+        if figures is None:
+            raise KeyError(node)
+        return figures[metric]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "metadata": self.metadata,
+            "perftree": self.perftree,
+            "childrenMap": self.childrenMap,
+        }
+
+    def plot_flame_graph(self, metric: str = "avg", *, ax: Any = None) -> Any:
+        """Draw the tree with matplotlib and return the Axes. A click zooms in on a region."""
+        from opscope._pictures import flame_graph
+
+        return flame_graph(self, metric, ax)
+
+    def __str__(self) -> str:
+        return str(self.to_dict())
+
+    def __repr__(self) -> str:
+        return f"<opscope.Run: {len(self.metadata)} metadata keys, {len(self.perftree)} regions>"
+
+    def _nodes(self) -> list[Node]:
+        if self._tree is None:
+            return list(self._nodes_from_names())
+        names, packed = self._tree
+        rows = zip(names, PACKED_NODE.iter_unpack(packed), strict=True)
+        return [
+            Node(name, parent, dict(zip(METRICS, figures, strict=True)) if ranks else None)
+            for name, (parent, ranks, *figures) in rows
+        ]
+
+    def _nodes_from_names(self) -> Iterator[Node]:
+        """For a run that was made by hand. Each name is placed once, so that cycles end."""
+        inner = {child for children in self.childrenMap.values() for child in children}
+        names = sorted({**self.perftree, **self.childrenMap}, key=inner.__contains__)
+        pending = [(name, -1) for name in reversed(names)]
+        placed: set[str] = set()
+        while pending:
+            name, parent = pending.pop()
+            if name not in placed:
+                pending += [(each, len(placed)) for each in self.childrenMap.get(name, [])[::-1]]
+                placed.add(name)
+                yield Node(name, parent, self.perftree.get(name))
+
+
+def find_path(nodes: list[Node], path: tuple[str, ...]) -> int | None:
+    """The index of a path's node, which is -1 for the empty path."""
+    found, depth = -1, 0
+    for index, node in enumerate(nodes):
+        if depth < len(path) and node.parent == found and node.name == path[depth]:
+            found, depth = index, depth + 1
+    return found if depth == len(path) else None

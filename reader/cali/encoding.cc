@@ -1,0 +1,67 @@
+#include "reader/cali/encoding.h"
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "runtime/format/text.h"
+
+namespace opscope::cali {
+namespace {
+
+bool IsAscii(std::string_view text) {
+  uint64_t bits = 0;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    bits |= word;
+  }
+  for (const char byte : text) bits |= static_cast<unsigned char>(byte);
+  return (bits & 0x8080808080808080) == 0;
+}
+
+std::string FromUtf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](size_t i) -> uint32_t {
+    return static_cast<unsigned char>(bytes[i + (big_endian ? 0 : 1)]) << 8 |
+           static_cast<unsigned char>(bytes[i + (big_endian ? 1 : 0)]);
+  };
+  std::string text;
+  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    uint32_t code = unit(i);
+    if (code >> 10 == 0x36 && i + 3 < bytes.size() && unit(i + 2) >> 10 == 0x37) {
+      i += 2;
+      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(i) & 0x3FF));
+    }
+    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    text += static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | code >> 6 * more);
+    while (more-- > 0) text += static_cast<char>(0x80 | (code >> 6 * more & 0x3F));
+  }
+  return text;
+}
+
+// A CR inside a value stays, unless the file has no other line ends.
+void UnifyLineEnds(std::string& text) {
+  const bool only_cr = text.find('\n') == std::string::npos;
+  size_t size = 0;
+  for (const char c : text) {
+    while (c == '\n' && size > 0 && text[size - 1] == '\r') --size;
+    text[size++] = only_cr && c == '\r' ? '\n' : c;
+  }
+  text.resize(size);
+  if (text.ends_with('\r')) text.back() = '\n';
+}
+
+}  // namespace
+
+std::string Normalised(std::string text) {
+  if (!IsAscii(text)) {
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+      text = FromUtf16(text, text[0] == '\xFE');
+    }
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    text = format::ToUtf8(text);
+  }
+  if (text.find('\r') != std::string::npos) UnifyLineEnds(text);
+  return text;
+}
+
+}  // namespace opscope::cali
