@@ -1,8 +1,10 @@
 """The readers of recordings and of Caliper's files."""
 
+import gc
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from opscope._private_reader import reader
 from opscope._run import METRICS, Run
@@ -14,11 +16,24 @@ _BATCH = 256
 _SPOT_METRICS = [f"{metric}#inclusive#sum#time.duration" for metric in METRICS]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Nothing that a reader makes is garbage, yet the collector would walk it all many times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Reader:
     """What TreeScapeModel takes its runs from. All reading is done on construction."""
 
     _runs: list[Run]
 
+    @_collector_paused()
     def _read(
         self, path: Path | Iterable[Path], recordings: bool, threads: int, metrics: list[str]
     ) -> None:
@@ -38,7 +53,7 @@ class Reader:
                     noted.setdefault(note, []).append(source)
         for note, (first, *others) in noted.items():
             more = f" and {len(others)} more" if others else ""
-            warnings.warn(f"{os.fsdecode(first)}{more}: {note}", stacklevel=3)
+            warnings.warn(f"{os.fsdecode(first)}{more}: {note}", stacklevel=4)
 
 
 class CaliReader(Reader):

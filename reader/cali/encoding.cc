@@ -1,5 +1,6 @@
 #include "reader/cali/encoding.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -50,6 +51,27 @@ void UnifyLineEnds(std::string& text) {
   if (text.ends_with('\r')) text.back() = '\n';
 }
 
+// A value may end in a blank, but an id never does: then the lines were padded afterwards.
+bool IsPadded(std::string_view text) {
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    end = std::min(text.find('\n', begin), text.size());
+    const std::string_view line = text.substr(begin, end - begin);
+    if (!line.ends_with(' ') && !line.ends_with('\t')) continue;
+    const std::string_view last_field = line.substr(line.rfind(',') + 1);
+    if (last_field.starts_with("parent=") || last_field.starts_with("ref=")) return true;
+  }
+  return false;
+}
+
+void StripPadding(std::string& text) {
+  size_t size = 0;
+  for (const char c : text) {
+    while (c == '\n' && size > 0 && (text[size - 1] == ' ' || text[size - 1] == '\t')) --size;
+    text[size++] = c;
+  }
+  text.resize(size);
+}
+
 }  // namespace
 
 std::string Normalised(std::string text) {
@@ -61,6 +83,7 @@ std::string Normalised(std::string text) {
     text = format::ToUtf8(text);
   }
   if (text.find('\r') != std::string::npos) UnifyLineEnds(text);
+  if (IsPadded(text)) StripPadding(text);
   return text;
 }
 

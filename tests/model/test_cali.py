@@ -99,6 +99,7 @@ def test_escapes_and_types(parse):
     run = parse(TEXT)
     assert run.childrenMap == {"main": ["größe 😀", "a,b=c\\d\ne "]}
     assert run.perftree["main"] == {"min": 3, "max": 5, "avg": 4, "sum": 8}
+    assert list(parse(cali_text({"root ": 1})).perftree) == ["root "]
     metadata = {"i": -3, "seed": 2**64 - 1, "x": 2.0, "on": True, "off": False, "digits": "007"}
     read = parse(cali_text({"main": 1}, **metadata)).metadata
     assert repr(read) == repr({"cali.channel": "spot", **metadata})
@@ -112,9 +113,10 @@ def test_escapes_and_types(parse):
         "\ufeff" + TEXT,
         "\n" + TEXT.replace("\n", "\n \n\n"),
         TEXT.rstrip("\n"),
+        TEXT.replace("\n", " \t\n"),
         TEXT.replace("\n", "\r\n").encode("utf-16"),
     ],
-    ids=["crlf", "cr", "bom", "blank lines", "no last line end", "utf-16"],
+    ids=["crlf", "cr", "bom", "blank lines", "no last line end", "padded", "utf-16"],
 )
 def test_how_a_file_was_saved_changes_nothing(parse, saved):
     assert parse(saved).to_dict() == parse(TEXT).to_dict()
