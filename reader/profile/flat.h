@@ -20,6 +20,7 @@ struct RowKey {
   std::string file;  // Or the library, without debug information. Empty without a user's frame.
   int32_t line = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 in a defaulted comparison for a pointer.
   auto operator<=>(const RowKey&) const = default;
 };
 
