@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <compare>
 #include <ctime>
 #include <memory>
 #include <set>
@@ -184,9 +185,9 @@ class Parser {
       const std::optional<Metadatum> value = ValueOf(run, key);
       if (!value) return false;
       const std::partial_ordering order = literal.OrderOf(*value);
-      if (sign == "!=") return order != 0;
-      return (order < 0 && sign[0] == '<') || (order > 0 && sign[0] == '>') ||
-             (order == 0 && sign.back() == '=');
+      if (sign == "!=") return std::is_neq(order);
+      return (std::is_lt(order) && sign[0] == '<') || (std::is_gt(order) && sign[0] == '>') ||
+             (std::is_eq(order) && sign.back() == '=');
     };
   }
 
