@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import socket
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -90,6 +92,20 @@ def test_other_sites_are_refused(server, headers, status):
         assert server.request(path, headers=headers).status == status
 
 
+def test_an_unread_body_does_not_pass_for_a_request(server):
+    inner = b"GET /_/verdict HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    headers = f"Host: rebound.example\r\nContent-Length: {len(inner)}\r\n"
+    outer = f"POST / HTTP/1.1\r\n{headers}Content-Type: multipart/form-data\r\n\r\n"
+    with socket.create_connection((server.address.hostname, server.address.port), 60) as link:
+        link.sendall(outer.encode())
+        answers = link.recv(1 << 16)
+        with suppress(ConnectionError):
+            link.sendall(inner)
+            answers += link.makefile("rb").read()
+    assert answers.startswith(b"HTTP/1.1 400")
+    assert answers.count(b"HTTP/1.1") == 1
+
+
 def test_any_other_address_needs_the_token(hostile):
     with serve("view", hostile[1], "--host", "127.0.0.2") as server:
         token = server.address.query.removeprefix("token=")
@@ -135,7 +151,8 @@ def test_only_what_the_recording_holds_is_served(tmp_path):
             "/" + "a" * 7000,
         ):
             assert server.request(path).status == 404
-        assert server.request("/_/status", method="DELETE").status == 405
+        assert server.request("/_/status", method="POST").status == 405
+        assert server.request("/" + "a" * 8000, method="POST").status == 404
 
 
 def test_the_page_may_load_nothing_from_elsewhere(server):

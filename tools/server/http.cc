@@ -7,7 +7,7 @@
 namespace opscope::server {
 namespace {
 
-// An idle connection holds a thread, and a browser keeps six.
+// A connection holds a thread even before it asks for anything, and a browser opens six.
 constexpr size_t kThreads = 32;
 constexpr size_t kMaxBodyBytes = 1 << 20;
 
@@ -43,11 +43,14 @@ std::string HttpRequest::Header(const std::string& name) const {
 HttpServer::HttpServer() : server_(std::make_unique<httplib::Server>()) {
   server_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   server_->set_tcp_nodelay(true);
-  server_->set_keep_alive_max_count(1000);
+  // After some errors the library leaves a body unread. On a connection that stayed open, that
+  // body would pass for a request with headers of the sender's choice.
+  server_->set_keep_alive_max_count(1);
   server_->set_payload_max_length(kMaxBodyBytes);
   // The library's own choice, SO_REUSEPORT, lets two servers share a port and each other's
   // visitors.
-  server_->set_socket_options([](int socket) {
+  server_->set_socket_options([this](int socket) {
+    socket_ = socket;
     const int yes = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
@@ -57,8 +60,14 @@ HttpServer::~HttpServer() = default;
 
 int HttpServer::Bind(const std::string& host, int port) {
   errno = 0;
-  if (port == 0) return std::max(0, server_->bind_to_any_port(host));
-  return server_->bind_to_port(host, port) ? port : 0;
+  if (port == 0) {
+    port = std::max(0, server_->bind_to_any_port(host));
+  } else if (!server_->bind_to_port(host, port)) {
+    port = 0;
+  }
+  // The library's queue of five would make a browser's sixth connection wait for a second.
+  if (port != 0) listen(socket_, SOMAXCONN);
+  return port;
 }
 
 void HttpServer::Serve(const Handler& handler) {
@@ -67,13 +76,13 @@ void HttpServer::Serve(const Handler& handler) {
     const_cast<httplib::Request&>(request).ranges.clear();
     Convert(handler(Convert(request)), response);
   };
-  // Before routing, whose regular expressions recurse on a long path. Only a POST's body is read.
+  // Only a POST goes on to the library's routing, which reads the body.
+  using Outcome = httplib::Server::HandlerResponse;
   server_->set_pre_routing_handler(
       [&](const httplib::Request& request, httplib::Response& response) {
-        if (request.method == "POST" && request.path.size() < 256)
-          return httplib::Server::HandlerResponse::Unhandled;
+        if (request.method == "POST") return Outcome::Unhandled;
         answer(request, response);
-        return httplib::Server::HandlerResponse::Handled;
+        return Outcome::Handled;
       });
   server_->Post(".*", answer);
   server_->listen_after_bind();

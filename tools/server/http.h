@@ -46,6 +46,7 @@ class HttpServer {
 
  private:
   std::unique_ptr<httplib::Server> server_;
+  int socket_ = -1;
 };
 
 }  // namespace opscope::server
