@@ -17,12 +17,12 @@ def board(hostile):
 
 def test_the_page_opens_on_the_debugger_and_leads_to_the_source(browser, board, hostile):
     browser.open(board.url)
-    browser.find("alerts .num-alerts-value", "3")
-    browser.find("timeline", "27")
-    browser.click("timeline .execution-digest > div")
-    browser.find("execution-data", '<img src=x onerror="window.owned=1">')
-    browser.click("stack-trace .stack-frame-lineno", f"Line {marked_line(hostile[0], '# origin')}")
-    browser.find("source-code .view-line", "origin")
+    browser.find(".num-alerts-value", "3")
+    browser.find(".timeline-title", "(27)")
+    browser.click(".execution-digest")
+    browser.find(".focus-execution-container", '<img src=x onerror="window.owned=1">')
+    browser.click(".stack-frame-lineno", f"Line {marked_line(hostile[0], '# origin')}")
+    browser.find(".view-line", "origin")
     assert browser.script("return window.owned") is None
 
 
