@@ -14,20 +14,22 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono_literals::operator""ms;
 
-// A pause this long between reports means that new work has begun.
+// A pause this long after one piece of work means that the next is no part of it.
 constexpr auto kPause = 1000ms;
 constexpr auto kPatience = 1000ms;
 constexpr auto kRedraw = 100ms;
 
+thread_local bool working = false;
 thread_local Clock::time_point last_report;
 thread_local Clock::time_point next_draw;
 thread_local int drawn_width = 0;
 
 void Draw(std::string_view work, double share) {
   const Clock::time_point now = Clock::now();
-  if (now - last_report > kPause) next_draw = now + kPatience;
+  if (!working && now - last_report > kPause) next_draw = now + kPatience;
   last_report = now;
-  if (share >= 1) return EraseProgress();
+  working = share < 1;
+  if (!working) return EraseProgress();
   if (now < next_draw) return;
   next_draw = now + kRedraw;
   drawn_width =

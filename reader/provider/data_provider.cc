@@ -13,10 +13,13 @@ struct DataProvider::Source {
     if (recording && !recording->Update().ok()) recording.reset();
     if (recording) return true;
     absl::StatusOr<Recording> opened = Recording::Open(logdir);
-    if (opened.ok()) recording = *std::move(opened);
+    if (opened.ok()) {
+      recording = *std::move(opened);
+      return true;
+    }
     absence = std::string(opened.status().message());
-    if (!opened.ok() && !absl::IsNotFound(opened.status())) throw std::runtime_error(absence);
-    return opened.ok();
+    if (!absl::IsNotFound(opened.status())) throw std::runtime_error(absence);
+    return false;
   }
 
   BlobRun Find(std::string_view run) {

@@ -36,9 +36,21 @@ const SiteFacts& OpTable::FactsOf(format::File file, uint32_t site) {
   return facts;
 }
 
+// Ids rise with time, though not strictly, so a bisection gives the place to search outwards from.
 std::optional<size_t> OpTable::PositionOf(uint64_t op_id) const {
-  for (size_t position = 0; position < size(); ++position) {
-    if (timeline_.EntryAt(position).id == op_id) return position;
+  const auto id_at = [&](size_t position) { return timeline_.EntryAt(position).id; };
+  size_t low = 0;
+  for (size_t high = size(); low < high;) {
+    const size_t middle = low + (high - low) / 2;
+    if (id_at(middle) < op_id) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  for (size_t distance = 0; distance < size(); ++distance) {
+    if (low + distance < size() && id_at(low + distance) == op_id) return low + distance;
+    if (distance < low && id_at(low - 1 - distance) == op_id) return low - 1 - distance;
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
+#include "reader/store/progress.h"
 
 namespace opscope::reader {
 namespace {
@@ -223,7 +224,9 @@ DerivedLineage::DerivedLineage(const Process& process, const Timeline& timeline,
   absl::flat_hash_set<int64_t> produced;
   const size_t executions = process.ops(format::kExecution).entries().size();
   size_t next_execution = 0;
+  Progress progress("Following NaNs and Infs", timeline.size());
   for (size_t position = 0; position < timeline.size(); ++position) {
+    progress.Reach(position);
     const OpEntry entry = timeline.EntryAt(position);
     const bool not_finite = (entry.traits & kNotFinite) != 0;
     Visit visit = {position, timeline.SiteAt(position)};

@@ -11,7 +11,7 @@ from scripts.environments import SYSTEM_PYTHON
 from tests.support import BUILD, ROOT, marked_line, run
 
 CONSUMER = Path(__file__).with_name("consumer")
-PARTS = ["opscope", "python", "lua"]
+PARTS = ["opscope", "python", "lua", "reader"]
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,12 @@
 """`opscope ops`."""
 
+import os
+import select
+
 import pytest
 
 from tests.provider.programs import DIVERGING, HOSTILE, record
-from tests.support import marked_line, report, run_host, run_opscope
+from tests.support import OPSCOPE, marked_line, report, run_host, run_opscope, start
 
 
 def ops(runs, where):
@@ -31,7 +34,7 @@ def test_a_condition_selects_ops(diverged, where, names):
 
 def test_a_row_says_where_and_what(diverged):
     program, runs = diverged
-    grow, flux = ops(runs, "absmax < 4000")
+    grow, flux, *_ = ops(runs, "")
     assert (flux["file"], flux["line"]) == (str(program), marked_line(program, "# flux"))
     assert (flux["function"], flux["dtype"], flux["shape"]) == ("flux", "float32", [3])
     assert (flux["min"], flux["max"], flux["absmax"], flux["nan"]) == (-3000, 2000, 3000, 0)
@@ -86,3 +89,20 @@ def test_what_was_not_summarised_meets_no_comparison(tmp_path):
 def test_tensorflows_dumps_are_listed(dumps):
     (log,) = ops(dumps / "FULL_HEALTH", 'op == "Log" and file == "make_dump.py"')
     assert (log["nan"], log["inf"], log["function"]) == (1, 1, "eager_part")
+
+
+def test_long_work_shows_progress_on_a_terminal(tmp_path):
+    _, runs = record(
+        tmp_path, "import opscope\nfor _ in range(50_000): opscope.record('A', [], [])"
+    )
+    screen, terminal = os.openpty()
+    with start(OPSCOPE, "ops", runs, "--json", stderr=terminal) as process:
+        # A slow reader of the output makes the work long.
+        while not select.select([screen], [], [], 0.05)[0]:
+            assert process.stdout.read(1 << 16), "it ended without showing progress"
+        process.stdout.read()
+    shown = os.read(screen, 1 << 16).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert shown.startswith("\rSearching ops: ")
+    assert shown.endswith(" \r")

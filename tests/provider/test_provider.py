@@ -189,7 +189,7 @@ def test_it_stands_in_for_the_provider_of_the_stock_plugin(graphs, script):
         plugin = DebuggerV2Plugin(base_plugin.TBContext(logdir="nowhere"))
         ours = plugin._underlying_data_provider = opscope.DataProvider(sys.argv[1])
         assert isinstance(ours, provider.DataProvider)
-        for series in ours.list_blob_sequences(experiment_id="", plugin_name="debugger-v2").values():
+        for series in ours.list_blob_sequences(plugin_name="debugger-v2").values():
             assert isinstance(series["alerts_0_-1"], provider.BlobSequenceTimeSeries)
         (run,) = Client(plugin.serve_runs).get("/").json
         digests = Client(plugin.serve_graph_execution_digests)

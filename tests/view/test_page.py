@@ -144,7 +144,7 @@ def test_runs_and_ranks_can_be_chosen(browser, tmp_path):
         Select(browser.find("select[aria-label=Process]")).select_by_visible_text("rank 0")
         browser.find(".row", "Calm")
         Select(browser.find("select[aria-label=Run]")).select_by_visible_text("earlier")
-        browser.press(Keys.TAB, "1")
+        browser.click("nav a", "Verdict")
         browser.find(".hero", "No fault in 1 op")
 
 

@@ -1,4 +1,5 @@
 // A run as a whole: its state and its verdict.
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/str_cat.h"
@@ -111,6 +112,11 @@ class VerdictWriter {
       return found == failure.source.end() ? "" : found->second;
     };
     if (failure.place) json_.Object("place", [&] { AddFrame(*failure.place, json_); });
+    const auto& processes = run_.recording().processes();
+    const auto failed = std::ranges::find_if(processes, [&](const auto& process) {
+      return process->rank() == failure.rank && process->metadata().process().pid() == failure.pid;
+    });
+    if (failed != processes.end()) json_.Field("process", run_.KeyOf(failed - processes.begin()));
     AddList("last_ops", failure.last_ops);
     json_.List("chain", [&] {
       for (const frames::Error& error : failure.chain) {

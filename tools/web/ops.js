@@ -26,12 +26,13 @@ function conditionOf(search) {
 }
 
 function cells(op) {
+  const others = op.output_count > 1 && ` +${op.output_count - 1}`;
   return [
     h("span.dim.right", op.id),
     h("span.dim.right", op.step),
     h("span.op", { title: op.name }, op.name, op.module && h("span.dim", ` ${op.module}`)),
-    h("span.place", placeText(op.place)),
-    h("span", healthBadge(op.value), op.value?.type, op.output_count > 1 && ` +${op.output_count - 1}`),
+    h("span.place", h("bdi", placeText(op.place))),
+    h("span", healthBadge(op.value), op.value?.type, others),
     h("span.right", op.absmax !== null && number(op.absmax)),
     h("span.dim.right", op.duration),
   ];
@@ -39,9 +40,9 @@ function cells(op) {
 
 function mistakeText(search, { mistake, character }) {
   const letters = [...search];
-  const at = character - 1;
-  const marked = [letters.slice(0, at).join(""), h("mark", letters[at] ?? " "), letters.slice(at + 1).join("")];
-  return [h("code", marked), mistake];
+  const [before, after] = [letters.slice(0, character - 1), letters.slice(character)];
+  const marked = h("mark", letters[character - 1] ?? " ");
+  return [h("code", before.join(""), marked, after.join("")), mistake];
 }
 
 function searchBox(onLeave) {
@@ -79,16 +80,19 @@ function create() {
   const tally = h("span.tally", { role: "status" });
   const fail = (error) => fill(mistake, error.message);
   const input = searchBox(() => list.element.focus());
-  const buttons = SHORTCUTS.map(([name, where]) => h("button", { onclick: () => go({ where }) }, name));
+  const buttons = SHORTCUTS.map(([name, where]) =>
+    h("button", { value: where, onclick: () => go({ where }) }, name),
+  );
 
   const list = longList({
     label: "Ops",
     fail,
-    fetchRows: async (begin, count) => (await get("ops", { where: shown.where, begin, count })).rows,
+    fetchRows: (begin, count) =>
+      get("ops", { where: shown.where, begin, count }).then((answer) => answer.rows),
     drawRow(op, index) {
-      const selected = String(op.id) === state().op;
+      const selected = String(String(op.id) === state().op);
       const onpointerdown = () => choose(op, index);
-      return h(".row", { role: "option", "aria-selected": String(selected), onpointerdown }, cells(op));
+      return h(".row", { role: "option", "aria-selected": selected, onpointerdown }, cells(op));
     },
   });
 
@@ -151,20 +155,22 @@ function create() {
       latest = status;
       const where = state().where ?? "";
       if (where !== lastWhere) input.value = lastWhere = where;
-      buttons.forEach((button, i) => button.setAttribute("aria-pressed", SHORTCUTS[i][1] === where));
+      for (const button of buttons) button.setAttribute("aria-pressed", button.value === where);
       refresh();
       list.draw();
       detail.update(status);
     },
     key(event) {
       const page = list.rowsInView();
-      const step = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key];
+      const forward = { j: 1, ArrowDown: 1, PageDown: page, End: Infinity };
+      const back = { k: -1, ArrowUp: -1, PageUp: -page, Home: -Infinity };
+      const step = forward[event.key] ?? back[event.key];
       const place = detail.place();
       if (step) moveTo((chosen.index ?? -1) + step).catch(fail);
       else if (event.key === "/") {
         input.focus();
         input.select();
-      } else if (event.key === "Enter" && place?.file && !event.target.matches("a, button, summary")) {
+      } else if (event.key === "Enter" && place?.file && !event.target.matches("a, button")) {
         go({ tab: "source", file: place.file, line: place.line });
       } else return false;
       return true;

@@ -5,19 +5,29 @@ import { count, number, seconds } from "./format.js";
 import { go, state } from "./state.js";
 
 const HEIGHT = 200;
-const MARGIN = { left: 52, right: 14, top: 34, bottom: 24 };
+const MARGIN = { left: 60, right: 14, top: 34, bottom: 24 };
 const BAD_ROW = 13; // Above the scale, for ops that are not finite.
 const MAX_SERIES = 6;
 
 const when = (sample) => (sample.step ? `step ${sample.step}` : seconds(sample.time));
 
-// Whole powers of ten, about four steps of them.
-function decades(values) {
-  const powers = values.filter((value) => value > 0).map(Math.log10);
-  const low = powers.length ? Math.floor(Math.min(...powers)) : -1;
-  const span = Math.max(1, Math.ceil(Math.max(low, ...powers)) - low);
-  const step = Math.ceil(span / 4);
-  return Array.from({ length: Math.ceil(span / step) + 1 }, (_, i) => low + i * step);
+// About four round steps that span the values: powers of ten, or within one of those, even steps.
+function tickValues(all) {
+  const values = all.filter((value) => value > 0);
+  const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [1, 1];
+  const steps = (from, to, step) => {
+    const first = Math.floor(from / step);
+    const count = Math.max(1, Math.ceil(to / step) - first);
+    return Array.from({ length: count + 1 }, (_, i) => (first + i) * step);
+  };
+  if (high < 10 * low && high > 1.01 * low) {
+    const power = 10 ** Math.floor(Math.log10((high - low) / 4));
+    const step = [1, 2, 5, 10].map((each) => each * power).find((each) => 4 * each >= high - low);
+    return steps(low, high, step).map((value) => value || low);
+  }
+  const [from, to] = [Math.log10(low), Math.log10(high)];
+  const powers = steps(from, to, Math.max(1, Math.ceil((to - from) / 4)));
+  return powers.map((power) => Number(`1e${Math.max(-323, Math.min(power, 308))}`));
 }
 
 function scales(series, width) {
@@ -25,27 +35,28 @@ function scales(series, width) {
   const samples = points.flatMap((point) => (point.bad ? [point, point.bad] : [point]));
   samples.sort((a, b) => a.position - b.position);
   const [first, last] = [samples[0], samples.at(-1)];
-  const ticks = decades(points.flatMap((point) => [point.low, point.high]));
+  const ticks = tickValues(points.flatMap((point) => [point.low, point.high]));
   const between = (from, to, share) => Number((from + (to - from) * share).toFixed(1));
   const x = (position) => {
     const share = (position - first.position) / (last.position - first.position);
     return between(MARGIN.left + 6, width - MARGIN.right, Number.isFinite(share) ? share : 0.5);
   };
-  const yOfPower = (power) => {
-    const share = Math.max(0, (power - ticks[0]) / (ticks.at(-1) - ticks[0]));
-    return between(HEIGHT - MARGIN.bottom, MARGIN.top, share);
+  const [bottom, top] = [ticks[0], ticks.at(-1)].map(Math.log10);
+  const y = (value) => {
+    const share = Math.max(0, (Math.log10(value) - bottom) / (top - bottom));
+    return between(HEIGHT - MARGIN.bottom, MARGIN.top, share || 0);
   };
-  return { x, y: (value) => yOfPower(Math.log10(value)), yOfPower, ticks, first, last };
+  return { x, y, ticks, first, last };
 }
 
-function axes({ yOfPower, ticks, first, last }, width, anyBad) {
+function axes({ y: yOf, ticks, first, last }, width, anyBad) {
   const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
   const rule = (y, text) => [
     svg("line.grid", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y, y2: y }),
     label(MARGIN.left - 6, y + 4, "end", text),
   ];
   return [
-    ticks.map((power) => rule(yOfPower(power), Math.abs(power) < 3 ? 10 ** power : `1e${power}`)),
+    ticks.map((value) => rule(yOf(value), number(value))),
     anyBad && svg("g.bad-row", rule(BAD_ROW, "Inf/NaN")),
     label(MARGIN.left, HEIGHT - 6, "start", when(first)),
     last !== first && label(width - MARGIN.right, HEIGHT - 6, "end", when(last)),
@@ -130,7 +141,7 @@ export function plotCard() {
       all.length > MAX_SERIES && `; ${MAX_SERIES} of ${all.length} types shown`,
       unfinished && `; ${Math.floor((100 * answer.tested) / answer.size)}% read`,
     );
-    const empty = notice(unfinished ? "Reading…" : "The recording has no magnitudes for these ops.");
+    const empty = notice(unfinished ? "Reading…" : "The recording has no magnitudes for these.");
     fill(body, all.length ? chart(all.slice(0, MAX_SERIES), width, position, process) : empty);
   }
 

@@ -41,11 +41,12 @@ export function helpDialog(tabCount) {
     [["f"], "Full or filtered traceback"],
     [["t"], "Light or dark"],
   ];
+  const row = ([names, use]) => [h("dt", names.map((name) => h("kbd", name))), h("dd", use)];
   const dialog = h(
     "dialog",
     { "aria-label": "Keys" },
     h("h2", "Keys"),
-    h("dl", keys.map(([names, use]) => [h("dt", names.map((name) => h("kbd", name))), h("dd", use)])),
+    h("dl", keys.map(row)),
     h("button", { onclick: () => dialog.close() }, "Close"),
   );
   return dialog;

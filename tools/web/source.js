@@ -14,7 +14,7 @@ const badge = (number) => number > 0 && h("span.badge", `${grouped(number)} not 
 function fileLink({ path, ops, not_finite: bad }, current) {
   return h(
     "a",
-    { ...linkTo({ file: path, line: "" }), title: path, "aria-current": path === current && "true" },
+    { ...linkTo({ file: path, line: "" }), title: path, "aria-current": path === current },
     h("span.name", baseName(path)),
     ops > 0 && h("span.dim", { class: bad > 0 && "warning" }, grouped(ops)),
   );
@@ -22,8 +22,9 @@ function fileLink({ path, ops, not_finite: bad }, current) {
 
 function annotation({ ops, not_finite: bad, types, below }) {
   if (ops === 0) return h("span.dim", `leads to ${count(below, "op")}`);
-  const names = types.slice(0, TYPES_SHOWN).join(", ") + (types.length > TYPES_SHOWN ? ", …" : "");
-  return [badge(bad), h("span.op", { title: types.join(", ") }, names), h("span.dim", `×${grouped(ops)}`)];
+  const names = types.length > TYPES_SHOWN ? [...types.slice(0, TYPES_SHOWN), "…"] : types;
+  const label = h("span.op", { title: types.join(", ") }, names.join(", "));
+  return [badge(bad), label, h("span.dim", `×${grouped(ops)}`)];
 }
 
 function lineHeading(place, notes) {
@@ -33,7 +34,8 @@ function lineHeading(place, notes) {
     h("h1", h("span.op", `Line ${place.line}`)),
     facts([
       notes?.ops > 0 ? list(`List its ${count(notes.ops, "op")}`, where) : "No op of its own",
-      notes?.not_finite > 0 && list(`${grouped(notes.not_finite)} not finite`, `${where} and has_inf_or_nan`),
+      notes?.not_finite > 0 &&
+        list(`${grouped(notes.not_finite)} not finite`, `${where} and has_inf_or_nan`),
       notes?.below > 0 && `leads to ${count(notes.below, "op")} elsewhere`,
     ]),
   ];
@@ -96,11 +98,17 @@ function create() {
       row?.classList.toggle("bad", each.not_finite > 0);
       if (row) fill(row.lastChild, annotation(each));
     }
+    const busy = Object.keys(notes).filter((line) => notes[line].ops > 0);
+    const first = busy.find((line) => notes[line].not_finite > 0) ?? busy[0];
+    if (!state().line && state().file === file && code.isConnected) {
+      go({ line: first }, { replace: true });
+    }
     drawLine();
   }, fail);
 
+  const aside = h("aside.inspector", heading, plot.element);
   return {
-    element: h(".split.source", files, h(".pane", path, code), h("aside.inspector", heading, plot.element)),
+    element: h(".split.source", files, h(".pane", path, code), aside),
     update(status) {
       latest = status;
       load(state().file, status.version);

@@ -7,7 +7,7 @@ import { facts, healthBadge, opLink, placeLink } from "./links.js";
 import { opFacts, opParts, opRemarks } from "./op_parts.js";
 import { stackCard } from "./stack.js";
 
-const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?]$/.test(text) ? "" : "."}`;
+const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 
 function steps(sightings, remark = () => null) {
   const step = (sighting, index) =>
@@ -40,7 +40,7 @@ function wayCard(fault) {
 function headline(verdict, op) {
   const { fault, failure, outcome, info } = verdict;
   if (fault?.origin) {
-    const { origin, kind, last_kind: last } = fault;
+    const { origin, kind, last_kind: last, other_ranks: ranks } = fault;
     const outside = fault.birth === "outside";
     const turned = !kind.includes("NaN") && last.includes("NaN") ? "became a NaN that " : "";
     return {
@@ -50,7 +50,7 @@ function headline(verdict, op) {
         `It ${turned}${fault.symptom}.`,
         outside && "An input held it already: it comes from data, or from unrecorded code.",
         op && opRemarks(op),
-        fault.other_ranks.length > 0 && `A fault also showed on rank ${fault.other_ranks.join(", ")}.`,
+        ranks.length > 0 && `A fault also showed on rank ${ranks.join(", ")}.`,
       ],
     };
   }
@@ -68,10 +68,10 @@ function headline(verdict, op) {
   return { title: "The recording cannot tell", remarks: [sentence(verdict.why_unknown)] };
 }
 
-function hero(verdict, op, status) {
+function hero(verdict, op, processes) {
   const { title, place, remarks } = headline(verdict, op);
   const key = (verdict.fault?.origin ?? verdict.failure)?.process;
-  const process = status.processes.length > 1 && status.processes.find((each) => each.key === key);
+  const process = processes.length > 1 && processes.find((each) => each.key === key);
   return h(
     `.hero.${verdict.outcome}`,
     h("h1", h("span.outcome", verdict.outcome), h("span", title), place),
@@ -156,7 +156,7 @@ function create() {
       const origin = verdict.fault?.origin;
       const op = origin && (await get("op", { id: origin.id, process: origin.process }));
       const { info, text: printedText, ...steady } = verdict;
-      drawTop(verdict, op, status);
+      drawTop(verdict.fault ? steady : verdict, op, status.processes);
       drawFound(steady);
       drawFailure(verdict.failure);
       fill(run, runCard(verdict));

@@ -13,8 +13,9 @@ PyObject* Open(PyObject* arguments) {
   std::unique_ptr<OpenRecording> open;
   const bool opened = WithoutGil([&] {
     absl::StatusOr<reader::Recording> recording = reader::Recording::Open(dir);
-    if (recording.ok()) open = std::make_unique<OpenRecording>(*std::move(recording));
-    return recording.status();
+    if (!recording.ok()) return recording.status();
+    open = std::make_unique<OpenRecording>(*std::move(recording));
+    return absl::OkStatus();
   });
   return opened ? Wrap(std::move(open)) : nullptr;
 }
