@@ -30,7 +30,10 @@ def habit(tmp_path):
             **variables,
         )
         assert result.stdout == "done\n"
-        assert [line for line in result.stderr.splitlines() if "has reached" not in line] == []
+        # The second is LeakSanitizer's remark in the forked child of any program with threads.
+        expected = ("has reached", "was not suspended")
+        lines = result.stderr.splitlines()
+        assert [line for line in lines if not any(text in line for text in expected)] == []
         return tmp_path / "runs" / "latest"
 
     return run_habit
