@@ -161,7 +161,7 @@ class OpEncoderTest : public testing::Test {
 
   Output output;
   uint64_t frame_count = 0;
-  StackTable stacks{output, frame_count};
+  StackTable stacks{output, frame_count, 0};
   OpEncoder encoder{stacks};
   format::Buffer& file = output[format::kExecution];
   std::mt19937_64 random{7};
