@@ -40,7 +40,8 @@ BlobRange WriteRange(BlobRange range, int64_t total, JsonWriter& json) {
 void WriteOps(BlobRange range, int64_t total, Detail detail, const char* key, JsonWriter& json,
               absl::FunctionRef<void(int64_t index)> fields) {
   json.Object([&] {
-    auto [begin, end] = WriteRange(range, total, json);
+    const int64_t begin = range.begin;
+    int64_t end = WriteRange(range, total, json).end;
     if (detail == Detail::kDigest) json.Field("num_digests", total);
     if (detail == Detail::kData && end == 0) end = total;  // As TensorBoard has it.
     if (end - begin > kMaxOpsInBlob) {
