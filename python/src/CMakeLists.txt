@@ -5,4 +5,7 @@ opscope_python_extension(_native
   DEPENDS $<TARGET_LINKER_FILE:opscope_python>)
 add_dependencies(opscope_module_native opscope_python)
 
-add_subdirectory(reader)
+# The tests build this folder for other versions of Python too, without the reader.
+if(TARGET opscope_provider)
+  add_subdirectory(reader)
+endif()
