@@ -1,0 +1,1 @@
+opscope_host(compatibility_sample SOURCES sample.cc)
