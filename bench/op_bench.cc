@@ -125,12 +125,15 @@ void Backtrace(benchmark::State& state) {
 }
 BENCHMARK(Backtrace);
 
-void Op(benchmark::State& state) {
-  const Recording recording;
+void OnCallingThread(benchmark::State& state, const char* keep) {
+  const Recording recording(keep);
   const Operands operands;
   AtDepth([&] { InBursts(state, [&](int) { operands.Record(); }); });
 }
+void Op(benchmark::State& state) { OnCallingThread(state, ""); }
+void OpWithWindow(benchmark::State& state) { OnCallingThread(state, "1000"); }
 BENCHMARK(Op)->UseManualTime()->Iterations(300);
+BENCHMARK(OpWithWindow)->UseManualTime()->Iterations(300);
 
 // The calls that choose among the stacks are timed too, without recording, and taken off.
 void ManyStacks(benchmark::State& state) {
@@ -214,9 +217,10 @@ const std::array kTargets = {
     Target("An op with recording off", "Off", "ClockGettime", TimeAtMost(0.1)),
     Target("An op of 16 floats at 32 frames, on the calling thread", kOp, "Backtrace",
            TimeAtMost(0.4)),
-    Target("The same flat out, with the writer and Flush", kAll, "Backtrace", TimeAtMost(1.5)),
-    Target("The same over 1,000 stacks", "ManyStacks", kOp, TimeAtMost(1.5)),
-    Target("The same on two threads with a window", "TwoThreadsWithWindow", kOp, TimeAtMost(1.5)),
+    Target("An op flat out, with the writer and Flush", kAll, "Backtrace", TimeAtMost(1.5)),
+    Target("An op among 1,000 stacks", "ManyStacks", kOp, TimeAtMost(1.5)),
+    Target("An op on two threads with a window", "TwoThreadsWithWindow", kOp, TimeAtMost(1.5)),
+    Target("An op with a window, on the calling thread", "OpWithWindow", kOp, TimeAtMost(1)),
     Target("Flat out with a window", "FlatOut/Window", kAll, TimeAtMost(1)),
     Target("A region", "Region/1", "ClockGettime", TimeAtMost(2)),
     Target("A region among 1,000 siblings", "Region/1000", "ClockGettime", TimeAtMost(2)),

@@ -67,7 +67,7 @@ class NameCache {
     return size > 8 && size <= 16 ? same_ends(8) : a == b;
   }
 
-  const internal::Name* Find(std::string_view text);
+  const internal::Name* Find(std::string_view whole);
 
   std::array<const internal::Name*, size_t{1} << kGuessBits> by_address_{};
   absl::flat_hash_map<absl::string_view, const internal::Name*> by_text_;

@@ -64,11 +64,11 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   std::optional<journal::StoredValues> StoreValues(const internal::View& view, uint64_t elements);
   void AnnounceFault(const lineage::Origin& origin, const lineage::Value& symptom,
                      const internal::Name* label);
-  void SetMetadata(std::string_view key, const internal::MetadataValue& value);
+  void SetMetadata(std::string_view key, const internal::MetadataValue& given);
   void Fail(const absl::Status& cause);
 
   // These work at any time.
-  void Note(std::string_view text);
+  void Note(std::string_view whole);
   void AddRule(std::string_view pattern, bool keep);
   void Flush();
   void Close();

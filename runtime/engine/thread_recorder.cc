@@ -127,6 +127,11 @@ bool ThreadRecorder::WithRoom(size_t bytes, const Write& write) {
   const auto used = static_cast<uint32_t>(write(start) - start);
   Put(start, used);
   lane_->ring.Commit(used);
+  // The writer's core last had these lines.
+  constexpr size_t kAhead = 1024;
+  for (size_t line = 0; line < used && line < kAhead; line += 64) {
+    __builtin_prefetch(start + kAhead + line, /*write=*/1);
+  }
   return true;
 }
 

@@ -43,7 +43,7 @@ class ThreadRecorder {
   // Returns whether the outputs that were summarised are finite.
   template <typename Operands>
   bool Commit(const internal::OpCall& call, Operands inputs, Operands outputs);
-  bool Check(const internal::OpCall& call, const internal::Operand& value);
+  bool Check(const internal::OpCall& call, const internal::Operand& operand);
   internal::OpenOp* Begin(const internal::OpCall& call, const internal::GraphDefinition* graph,
                           Tensors inputs);
   void Finish(std::unique_ptr<internal::OpenOp> op, Tensors outputs, uint64_t end_ticks);

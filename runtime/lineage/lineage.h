@@ -54,7 +54,7 @@ class Lineage {
   // Both give an input that has no id that of the non-finite value that it is part of.
   void ObserveFinite(const Op& op, std::span<Value> inputs, std::span<const Value> outputs);
   // Sets the links and the faults. Returns the origin if this is the run's first fault.
-  std::shared_ptr<const Origin> ObserveBad(const Op& op, std::span<Value> inputs,
+  std::shared_ptr<const Origin> ObserveBad(const Op& given, std::span<Value> inputs,
                                            std::span<Value> outputs);
 
   bool Tainted(internal::Extent extent);
