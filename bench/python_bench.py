@@ -48,8 +48,10 @@ def start_up_cost() -> None:
         return time.perf_counter() - begin
 
     with tempfile.TemporaryDirectory() as empty:
-        added = statistics.median(start(BUILD / "python") - start(empty) for _ in range(100))
-    Row("Added to Python's start while off", max(added, 0), 1e-3, "1 ms", at_most=1).report()
+        pairs = [(start(BUILD / "python"), start(empty)) for _ in range(100)]
+    ours, plain = (statistics.median(times) for times in zip(*pairs, strict=True))
+    limit = round(1 + 1e-3 / plain, 3)
+    Row("Python's start while off, at most 1 ms more", ours, plain, "plain", at_most=limit).report()
 
 
 if __name__ == "__main__":

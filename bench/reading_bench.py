@@ -102,7 +102,12 @@ def _view(folder: Path, ops: int) -> tuple[int, float, float]:
                 answer = json.loads(page(ops - PAGE))
                 if (answer["total"], len(answer["rows"])) != (ops, PAGE):
                     sys.exit(f"the recording holds {answer['total']} of {ops} ops")
-                first, last = (_median_seconds(partial(page, at), 101) for at in (0, ops - PAGE))
+                # In turns, so that both meet the same machine.
+                turns = [
+                    [_median_seconds(partial(page, at), 1) for at in (0, ops - PAGE)]
+                    for _ in range(101)
+                ]
+                first, last = map(statistics.median, zip(*turns, strict=True))
             (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
         finally:
             server.kill()
