@@ -18,12 +18,12 @@ namespace {
 using Lines = std::vector<std::string>;
 using namespace std::string_literals;
 
-Frame Native(const std::string& function, const std::string& module = "/work/app",
-             const std::string& file = "/work/app.cc") {
+Frame Native(const std::string& function, const std::string& module = "/home/app",
+             const std::string& file = "/home/app.cc") {
   return {.function = function, .file = file, .line = file.empty() ? 0 : 1, .module = module};
 }
 
-Frame Python(const std::string& module, const std::string& file = "/work/a.py",
+Frame Python(const std::string& module, const std::string& file = "/home/a.py",
              const std::string& function = "f") {
   return {.function = function, .file = file, .line = 1, .language = "python", .module = module};
 }
@@ -80,9 +80,9 @@ TEST(Rules, ModulesAreCutAtDots) {
 }
 
 TEST(Rules, WithoutAModuleThePathCounts) {
-  EXPECT_TRUE(Hides("fw.core", Python("", "/work/fw/core.py")));
-  EXPECT_TRUE(Hides("fw", Python("", "/work/fw/core.py")));
-  EXPECT_FALSE(Hides("fw", Python("", "/work/fwtools/core.py")));
+  EXPECT_TRUE(Hides("fw.core", Python("", "/home/fw/core.py")));
+  EXPECT_TRUE(Hides("fw", Python("", "/home/fw/core.py")));
+  EXPECT_FALSE(Hides("fw", Python("", "/home/fwtools/core.py")));
   EXPECT_FALSE(Hides("fw", Python("", "<string>")));
 }
 
@@ -100,7 +100,7 @@ TEST(Rules, LibrariesAndPathsMatchWhole) {
     EXPECT_TRUE(Hides(pattern, Native("", "/opt/lib/libfw.so.2", ""))) << pattern;
     EXPECT_FALSE(Hides(pattern, Native("", "/opt/lib64/libfwtools.so", ""))) << pattern;
   }
-  EXPECT_TRUE(Hides("/work//x/..", Native("f")));
+  EXPECT_TRUE(Hides("/home//x/..", Native("f")));
   EXPECT_TRUE(Hides("app.cc", Native("f")));
   EXPECT_TRUE(Hides("./fw", Native("f", "", std::filesystem::current_path() / "fw/a.cc")));
 }
@@ -116,16 +116,16 @@ TEST(Rules, KeepWinsOverEverything) {
 
 TEST(Rules, AnInterpreterInTheHostIsKnownByFunction) {
   EXPECT_TRUE(Hides("", Native("", "/usr/bin/python3.11", "")));
-  EXPECT_TRUE(Hides("", Native("_PyEval_EvalFrameDefault", "/work/python_host", "")));
+  EXPECT_TRUE(Hides("", Native("_PyEval_EvalFrameDefault", "/home/python_host", "")));
   EXPECT_TRUE(Hides("", Native("luaV_execute")));
-  EXPECT_FALSE(Hides("", Native("", "/work/python_host", "")));
+  EXPECT_FALSE(Hides("", Native("", "/home/python_host", "")));
   EXPECT_FALSE(Hides("", Native("PyInit_solver")));
 }
 
 TEST(Rules, BlameGoesToTheUsersOwnCode) {
   const std::vector<Frame> frames = {
       Native("main"), Python("model"), Python("torch.nn", "/env/lib/site-packages/torch/nn.py"),
-      Native("Eigen::internal::run", "/work/app", "/opt/eigen/Eigen/src/Core/Assign.h"),
+      Native("Eigen::internal::run", "/home/app", "/opt/eigen/Eigen/src/Core/Assign.h"),
       Native("", "/lib/x86_64-linux-gnu/libm.so.6", "")};
   EXPECT_EQ(Rules().InnermostUsersOwn(frames), &frames[1]);
   EXPECT_EQ(Rules().InnermostUsersOwn(std::span(frames).subspan(2)), nullptr);
@@ -160,23 +160,23 @@ TEST(Names, AnyTextIsSurvived) {
 }
 
 TEST(Render, ShowsGapsSourceAndOffsets) {
-  Frame unknown = Native("", "/work/libx.so", "");
+  Frame unknown = Native("", "/home/libx.so", "");
   unknown.offset = 0x1f2c;
   const std::vector<Frame> frames = {Native("main"), Python("runpy"), unknown};
   EXPECT_EQ(Render(Filter(frames, Rules(), Mode::kFiltered),
                    {.source_line = [](const Frame&) { return "\t Run();  "; }}),
-            "  /work/app.cc:1 in main\n    Run();\n  ... 1 internal frame ...\n"
-            "  /work/libx.so+0x1f2c\n");
+            "  /home/app.cc:1 in main\n    Run();\n  ... 1 internal frame ...\n"
+            "  /home/libx.so+0x1f2c\n");
 }
 
 TEST(Render, FoldsRecursion) {
   std::vector<Frame> frames;
   for (int i = 0; i < 100; ++i) frames.insert(frames.end(), {Native("Even"), Native("Odd")});
   frames.push_back(Native("Last"));
-  const std::string pair = "  /work/app.cc:1 in Even\n  /work/app.cc:1 in Odd\n";
+  const std::string pair = "  /home/app.cc:1 in Even\n  /home/app.cc:1 in Odd\n";
   EXPECT_EQ(Render(Filter(frames, Rules(), Mode::kFull), {}),
             pair + pair + pair +
-                "  ... the 2 frames above, 97 more times ...\n  /work/app.cc:1 in Last\n");
+                "  ... the 2 frames above, 97 more times ...\n  /home/app.cc:1 in Last\n");
 }
 
 TEST(Render, UsersTextCannotDriveTheTerminal) {
