@@ -9,11 +9,12 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from scripts.environments import CACHE
+from scripts.environments import CACHE, environment
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 
+_TORCH_ADAPTER = ROOT / "interp_hooks/torch/adapter.cc"
 _PASSED = CACHE / "clang-tidy"
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
 # Warnings are the compiler's job, and the flags are GCC's.
@@ -44,12 +45,21 @@ def _generate_headers() -> None:
         subprocess.run([*ninja, *headers], check=True)
 
 
+def _torch_flags() -> list[str]:
+    """For the PyTorch adapter, which the build leaves to its first use."""
+    (headers,) = environment("torch").glob("lib/python3*/site-packages/torch/include")
+    return ["-std=c++20", f"-I{ROOT / 'include'}", "-isystem", str(headers)]
+
+
 def check(files: list[Path]) -> bool:
     """Check those of `files` that the build compiles, and each header through one includer."""
     _generate_headers()
     database = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
     sources = [file for file in files if file in commands]
+    if any(file.is_relative_to(_TORCH_ADAPTER.parent) for file in files):
+        commands[_TORCH_ADAPTER] = " ".join(_torch_flags())
+        sources.append(_TORCH_ADAPTER)
     for header in (file for file in files if file.suffix == ".h"):
         candidates = (source for source in [*sources, *commands] if BUILD not in source.parents)
         includer = next((source for source in candidates if header in _with_headers(source)), None)
@@ -64,7 +74,8 @@ def check(files: list[Path]) -> bool:
         stamp = _PASSED / hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
         if stamp.exists():
             return True
-        command = [*_COMMAND, "-p", str(BUILD), str(source)]
+        flags = ["--", *_torch_flags()] if source == _TORCH_ADAPTER else ["-p", str(BUILD)]
+        command = [*_COMMAND, str(source), *flags]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode == 0:
             stamp.touch()
