@@ -23,8 +23,12 @@ bool PastSizeLimit(uint64_t end) {
          end > limit.rlim_cur;
 }
 
-// The host gets the lowest free numbers. Up here, one that it closes is not reused between our
-// check and our write, and we never sit on a standard stream that it has closed.
+struct flock WholeFile() {
+  return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+}
+
+}  // namespace
+
 int MoveOutOfTheWay(int fd) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -33,12 +37,6 @@ int MoveOutOfTheWay(int fd) {
   close(fd);
   return moved;
 }
-
-struct flock WholeFile() {
-  return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-}
-
-}  // namespace
 
 absl::Status FileError(int error, std::string_view action, const std::filesystem::path& path) {
   absl::StatusCode code = absl::StatusCode::kUnavailable;

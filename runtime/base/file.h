@@ -18,6 +18,10 @@ namespace opscope::base {
 // "cannot ACTION PATH: No space left on device".
 absl::Status FileError(int error, std::string_view action, const std::filesystem::path& path);
 
+// The host gets the lowest free numbers. Up here, one that it closes is not reused between our
+// check and our write, and we never sit on a standard stream that it has closed.
+int MoveOutOfTheWay(int fd);
+
 // Memory that is unmapped when this goes.
 class Mapping {
  public:

@@ -53,6 +53,7 @@ enum OpFlag : uint32_t {
   kOpIdentity = 8,   // Only observes: each output is the input of the same index, and keeps its id.
   kOpInputsMayBeMissing = 16,  // With no inputs given, an output counts as updated in place.
   kOpOpaque = 32,              // Stands for many ops that could not be seen, such as a fused graph.
+  kOpStopped = 64,             // Set by the engine: the program stopped here.
 };
 
 // A finished op. Outputs are summarised. Inputs are read only if an output is not finite; one

@@ -1,0 +1,1 @@
+opscope_part(link SOURCES channel.cc DEPENDS opscope_base)
