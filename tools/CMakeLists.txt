@@ -1,9 +1,14 @@
+opscope_part(library_folder SOURCES library_folder.cc)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(opscope_library_folder PRIVATE OPSCOPE_BIN_TO_LIB="${bin_to_lib}")
+
+add_subdirectory(live)
 add_subdirectory(server)
 
 add_executable(opscope_command child.cc command.cc info.cc main.cc preload.cc recover.cc run.cc
                                why.cc)
 set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
-target_link_libraries(opscope_command PRIVATE opscope_launch opscope_report CLI11::CLI11)
+target_link_libraries(opscope_command PRIVATE opscope_launch opscope_live opscope_report CLI11::CLI11)
 target_sources(opscope_command PRIVATE ops.cc progress_line.cc tensorboard.cc view.cc)
 target_link_libraries(opscope_command PRIVATE opscope_server)
 target_sources(opscope_command PRIVATE diff.cc export.cc profile.cc)
@@ -13,9 +18,7 @@ target_link_libraries(opscope_command PRIVATE opscope_model)
 add_dependencies(opscope_command opscope opscope_engine)
 opscope_install(opscope_command)
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(opscope_command PRIVATE
-  OPSCOPE_VERSION="${PROJECT_VERSION}" OPSCOPE_BIN_TO_LIB="${bin_to_lib}"
-  OPSCOPE_RUNTIME_NAME="$<TARGET_SONAME_FILE_NAME:opscope>")
+  OPSCOPE_VERSION="${PROJECT_VERSION}" OPSCOPE_RUNTIME_NAME="$<TARGET_SONAME_FILE_NAME:opscope>")
 # Parsing a command line needs no speed, and CLI11 takes long to optimise.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tools/command.h"
+#include "tools/library_folder.h"
 
 namespace opscope::tools {
 namespace {
@@ -28,8 +29,7 @@ void SetList(const char* name, const std::string& first, const std::string& seco
 
 Preload::Preload() {
   std::error_code error;
-  const fs::path self = fs::read_symlink("/proc/self/exe", error);
-  fs::path folder = (self.parent_path() / OPSCOPE_BIN_TO_LIB).lexically_normal();
+  fs::path folder = LibraryFolder();
   if (!fs::exists(folder / OPSCOPE_RUNTIME_NAME, error)) {
     Say("not preloading the runtime: there is no " + (folder / OPSCOPE_RUNTIME_NAME).string());
     return;

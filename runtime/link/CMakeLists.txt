@@ -1,1 +1,1 @@
-opscope_part(link SOURCES channel.cc DEPENDS opscope_base)
+opscope_part(link SOURCES channel.cc encoding.cc DEPENDS opscope_base)

@@ -25,7 +25,7 @@ struct Stopped {
 struct Orders {
   std::string stop;     // A condition; empty: none.
   std::string watch;    // The values of these ops are saved, and the program goes on. Empty: none.
-  uint64_t steps = 0;   // Also stop after this many ops, if not 0.
+  uint64_t steps = 0;   // Also stop after this many ops. 0 ends a count only with `resume`.
   bool resume = false;  // Set only in answer to Attached or Stopped.
 };
 

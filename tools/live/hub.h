@@ -63,6 +63,9 @@ class Hub {
 
   // A program's own condition joins these when the first program with that text arrives.
   std::vector<Breakpoint> Breakpoints() const;
+  // Whether `condition` parses, and leaves all conditions together within the language's limit.
+  // If not, Add() adds nothing and gives number 0, and Resume() refuses it as Leg::until.
+  absl::Status Admits(const std::string& condition) const;
   // `condition` must parse. Running programs take changes at once.
   Breakpoint Add(std::string condition, bool watch);
   bool Remove(int breakpoint);
