@@ -1,5 +1,6 @@
 #include "reader/query/tensors.h"
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "reader/info.h"
 #include "runtime/format/dtypes.h"
@@ -58,21 +59,24 @@ std::optional<uint64_t> BytesOf(const TensorValues& values) {
 
 }  // namespace
 
+absl::StatusOr<TensorValues> LoadStored(const Process& process, const Value& value) {
+  const int64_t id = value.tensor_id;
+  if (!value.stored || !value.shape) return Missing(id, "were not recorded");
+  TensorValues values = {value.dtype, *value.shape};
+  const Content content = {process.set().folder / absl::StrCat(process.set().prefix, ".",
+                                                               std::string(format::kValuesSuffix),
+                                                               value.stored->segment())};
+  Cursor cursor(content);
+  if (cursor.error() == ENOENT) return Missing(id, "made room for later ones (OPSCOPE_MAX_SIZE)");
+  values.bytes = cursor.Bytes(value.stored->offset(), BytesOf(values).value_or(0));
+  if (values.bytes.size() == BytesOf(values)) return values;
+  return absl::DataLossError(absl::StrCat("the values of tensor ", id, " are damaged"));
+}
+
 absl::StatusOr<TensorValues> LoadValues(const Process& process, OpReader& reader, const Op& op,
                                         size_t output) {
-  const Value& value = op.outputs[output];
+  if (op.outputs[output].stored) return LoadStored(process, op.outputs[output]);
   const int64_t id = TensorIdOf(op, output);
-  if (value.stored && value.shape) {
-    TensorValues values = {value.dtype, *value.shape};
-    const Content content = {process.set().folder / absl::StrCat(process.set().prefix, ".",
-                                                                 std::string(format::kValuesSuffix),
-                                                                 value.stored->segment())};
-    Cursor cursor(content);
-    if (cursor.error() == ENOENT) return Missing(id, "made room for later ones (OPSCOPE_MAX_SIZE)");
-    values.bytes = cursor.Bytes(value.stored->offset(), BytesOf(values).value_or(0));
-    if (values.bytes.size() == BytesOf(values)) return values;
-    return absl::DataLossError(absl::StrCat("the values of tensor ", id, " are damaged"));
-  }
   const pb::DebugEvent* event = reader.ReadEvent(op.ref);
   if (const pb::TensorProto* tensor = event != nullptr ? EmbeddedTensor(*event, output) : nullptr) {
     if (std::optional<TensorValues> values = ValuesOf(*tensor, kMaxPaddedBytes))
@@ -111,15 +115,23 @@ void TensorFinder::Index(const Process& process) {
       process.ops(kExecution).entries().size(), process.file(kExecution).scanned_bytes(),
       process.ops(kTraces).entries().size(), process.file(kTraces).scanned_bytes()};
   if (std::exchange(indexed_, sizes) == sizes) return;
-  producers_.clear();
+  holders_.clear();
+  absl::flat_hash_set<int64_t> stored;
   OpReader reader(process);
   for (const format::File file : {kTraces, kExecution}) {
     for (uint64_t index = 0; index < process.ops(file).entries().size(); ++index) {
       const std::optional<Op> op = reader.Read({file, index});
-      for (size_t i = 0; op && i < op->outputs.size(); ++i) {
+      if (!op) continue;
+      for (const Value& input : op->inputs) {
+        // A stored output wins: code that is not recorded may have changed the tensor since.
+        if (input.stored && !stored.contains(input.tensor_id)) holders_[input.tensor_id] = op->ref;
+      }
+      for (size_t i = 0; i < op->outputs.size(); ++i) {
         // An op that only observes a tensor repeats its id.
-        const auto [at, added] = producers_.try_emplace(TensorIdOf(*op, i), op->ref);
-        if (op->outputs[i].stored) at->second = op->ref;
+        const auto [at, added] = holders_.try_emplace(TensorIdOf(*op, i), op->ref);
+        if (!op->outputs[i].stored) continue;
+        at->second = op->ref;
+        stored.insert(at->first);
       }
     }
   }
@@ -128,14 +140,21 @@ void TensorFinder::Index(const Process& process) {
 absl::StatusOr<TensorValues> TensorFinder::Find(const Process& process, int64_t tensor_id) {
   Index(process);
   OpReader reader(process);
-  const auto found = producers_.find(tensor_id);
+  const auto found = holders_.find(tensor_id);
   const std::optional<Op> op =
-      found != producers_.end() ? reader.Read(found->second) : std::nullopt;
-  for (size_t i = 0; op && i < op->outputs.size(); ++i) {
-    if (TensorIdOf(*op, i) == tensor_id) return LoadValues(process, reader, *op, i);
-  }
-  return absl::NotFoundError(
+      found != holders_.end() ? reader.Read(found->second) : std::nullopt;
+  absl::StatusOr<TensorValues> values = absl::NotFoundError(
       absl::StrCat("no op in the recording has tensor ", tensor_id, " as an output"));
+  if (!op) return values;
+  for (size_t i = 0; i < op->outputs.size() && !values.ok(); ++i) {
+    if (TensorIdOf(*op, i) == tensor_id) values = LoadValues(process, reader, *op, i);
+  }
+  for (const Value& input : op->inputs) {
+    if (!values.ok() && input.stored && input.tensor_id == tensor_id) {
+      values = LoadStored(process, input);
+    }
+  }
+  return values;
 }
 
 }  // namespace opscope::reader

@@ -1,4 +1,5 @@
-// The elements of tensors, which a recording holds under FULL_TENSOR.
+// The elements of tensors, which a recording holds under FULL_TENSOR and for the ops that met a
+// breakpoint.
 #pragma once
 
 #include <string>
@@ -26,7 +27,10 @@ int64_t TensorIdOf(const Op& op, size_t output);
 absl::StatusOr<TensorValues> LoadValues(const Process& process, OpReader& reader, const Op& op,
                                         size_t output);
 
-// Indexes a process's tensors when first asked, and again after it has changed.
+// Of an input or an output for which `stored` is set.
+absl::StatusOr<TensorValues> LoadStored(const Process& process, const Value& value);
+
+// Indexes a process's outputs and stored inputs when first asked, and again after it has changed.
 class TensorFinder {
  public:
   absl::StatusOr<TensorValues> Find(const Process& process, int64_t tensor_id);
@@ -35,7 +39,7 @@ class TensorFinder {
   void Index(const Process& process);
 
   std::array<uint64_t, 4> indexed_{};  // The sizes of the two indexes and of their files.
-  absl::flat_hash_map<int64_t, OpRef> producers_;
+  absl::flat_hash_map<int64_t, OpRef> holders_;
 };
 
 }  // namespace opscope::reader
