@@ -15,10 +15,11 @@ namespace opscope::tools {
 enum ExitStatus : int { kFine = 0, kFinding = 1, kError = 2 };
 
 struct Argument {
-  const char* names;  // "-o,--output", or "DIR" for a positional one, which is required.
+  const char* names;  // "-o,--output", or "DIR" for a positional one.
   const char* help;
   std::variant<bool*, std::string*, std::vector<std::string>*> value;
   const char* value_name = "";
+  bool required = true;  // For a positional one.
 };
 
 // A command's arguments: Parse() takes the command line that follows its name.

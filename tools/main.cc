@@ -65,7 +65,7 @@ class Parser final : public CommandLine {
   void Declare(const Argument& argument, T& value) {
     app_.add_option(argument.names, value, argument.help)
         ->type_name(argument.value_name)
-        ->required(argument.names[0] != '-');
+        ->required(argument.required && argument.names[0] != '-');
   }
 
   // Not a positional argument, which CLI11 would split if it looked like "[a, b]".
