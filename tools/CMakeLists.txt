@@ -3,6 +3,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 target_compile_definitions(opscope_library_folder PRIVATE OPSCOPE_BIN_TO_LIB="${bin_to_lib}")
 
 add_subdirectory(live)
+add_subdirectory(relay)
 add_subdirectory(server)
 
 add_executable(opscope_command child.cc command.cc info.cc main.cc preload.cc recover.cc run.cc

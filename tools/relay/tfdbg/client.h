@@ -1,0 +1,12 @@
+// A program's side of tfdbg's EventListener service.
+#pragma once
+
+#include "tools/relay/address.h"
+#include "tools/relay/program.h"
+
+namespace opscope::relay {
+
+// Returns when the program has gone and the debugger has all that was sent.
+void ServeTfdbg(Program& program, const link::Attached& attached, const Url& url);
+
+}  // namespace opscope::relay
