@@ -36,7 +36,7 @@ class Graph {
                             internal::List<Node> inputs = {}, int output_count = 1) noexcept;
 
   // Records the outputs of one run of the op.
-  OPSCOPE_EXPORT void Trace(const Node& op, Tensors outputs) const noexcept;
+  OPSCOPE_EXPORT void Trace(const Node& op, Tensors outputs) const;
 
  private:
   friend class Op;

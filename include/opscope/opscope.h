@@ -1,10 +1,12 @@
-// Recording ops. Every function may be called from any thread, never throws, and does next to
-// nothing unless OPSCOPE_DIR is set or Start() was called.
+// Recording ops. Every function may be called from any thread, and does next to nothing unless
+// OPSCOPE_DIR is set or Start() was called. None throws unless OPSCOPE_BREAK asks it to: see
+// <opscope/breakpoint.h>.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "opscope/graph.h"
 #include "opscope/internal/handles.h"
@@ -14,10 +16,11 @@
 namespace opscope {
 namespace internal {
 
-OPSCOPE_EXPORT void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept;
+OPSCOPE_EXPORT void Record(std::string_view type, Tensors inputs, Tensors outputs);
 OPSCOPE_EXPORT OpenOp* BeginOp(std::string_view type, const GraphDefinition* graph,
                                Tensors inputs) noexcept;
-OPSCOPE_EXPORT void FinishOp(OpenOp* op, Tensors outputs) noexcept;
+OPSCOPE_EXPORT void FinishOp(OpenOp* op, Tensors outputs);
+OPSCOPE_EXPORT void AbandonOp(OpenOp* op) noexcept;
 OPSCOPE_EXPORT OpenRegion BeginRegion(std::string_view name) noexcept;
 OPSCOPE_EXPORT void EndRegion(const OpenRegion& region) noexcept;
 OPSCOPE_EXPORT void SetMetadata(std::string_view key, const MetadataValue& value) noexcept;
@@ -26,7 +29,8 @@ OPSCOPE_EXPORT void SetMetadata(std::string_view key, const MetadataValue& value
 
 // Starts a new run, ending any that is being recorded. Returns false, after a warning that names
 // the cause, if there is no folder to record into.
-OPSCOPE_EXPORT bool Start(const Options& options = {}) noexcept;
+OPSCOPE_EXPORT __attribute__((abi_tag("options11"))) bool Start(
+    const Options& options = {}) noexcept;
 
 // Completes the file set and ends the run. Exiting does the same.
 OPSCOPE_EXPORT void Stop() noexcept;
@@ -35,12 +39,12 @@ OPSCOPE_EXPORT void Stop() noexcept;
 OPSCOPE_EXPORT void Flush() noexcept;
 
 // Records an op that has finished.
-inline void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept {
+inline void Record(std::string_view type, Tensors inputs, Tensors outputs) {
   if (internal::IsRecording()) internal::Record(type, inputs, outputs);
 }
 
 // Declares that `value` must be finite, and returns whether it is, also when nothing is recorded.
-OPSCOPE_EXPORT bool Check(std::string_view name, const Tensor& value) noexcept;
+OPSCOPE_EXPORT bool Check(std::string_view name, const Tensor& value);
 
 // A timed op. It reads its inputs now, so the op may overwrite them.
 class Op {
@@ -57,12 +61,13 @@ class Op {
   Op(const Op&) = delete;
   Op& operator=(const Op&) = delete;
   // An op that was not finished, as when an exception passes, is recorded without outputs.
-  ~Op() { Finish({}); }
+  ~Op() {
+    if (open_ != nullptr) internal::AbandonOp(open_);
+  }
 
   // Only the first call counts.
-  void Finish(Tensors outputs) noexcept {
-    if (open_ != nullptr) internal::FinishOp(open_, outputs);
-    open_ = nullptr;
+  void Finish(Tensors outputs) {
+    if (open_ != nullptr) internal::FinishOp(std::exchange(open_, nullptr), outputs);
   }
 
  private:

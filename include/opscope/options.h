@@ -15,6 +15,9 @@ struct Options {
   std::string sources;   // OPSCOPE_SOURCES
   std::string keep;      // OPSCOPE_KEEP
   std::string max_size;  // OPSCOPE_MAX_SIZE
+  std::string break_;    // OPSCOPE_BREAK. NOLINT(readability-identifier-naming)
+  std::string on_break;  // OPSCOPE_ON_BREAK
+  std::string debugger;  // OPSCOPE_DEBUGGER
 };
 
 }  // namespace opscope

@@ -43,10 +43,10 @@ PyObject* Start(PyObject* /*module*/, PyObject* arguments) {
   const internal::Engine* engine = RequireEngine();
   if (engine == nullptr) return nullptr;
   PyObject* type = PyExc_ValueError;
-  std::string failure = engine->recorder->Validate(options);
+  std::string failure = engine->recorder->Validate(options, nullptr);
   if (failure.empty()) {
     type = PyExc_OSError;
-    failure = engine->recorder->Start(&options);
+    failure = engine->recorder->Start(&options, nullptr);
   }
   if (failure.empty()) Py_RETURN_NONE;
   if (const Ref message = cpython::String(failure)) PyErr_SetObject(type, message.get());
@@ -144,7 +144,8 @@ PyObject* Check(PyObject* /*module*/, PyObject* arguments, PyObject* keywords) {
       !value.Read(given)) {
     return nullptr;
   }
-  const bool finite = internal::IsRecording() ? TheRecorder().Check(Text(name), value.operand())
+  const bool finite = internal::IsRecording() ? TheRecorder().Check(Text(name), value.operand(),
+                                                                    internal::Caller::kHook)
                                               : opscope::Check({}, *value.operand().view);
   return PyBool_FromLong(static_cast<int>(finite));
 }

@@ -69,10 +69,39 @@ bool Evaluate(const Node& node, Subject& subject) {
   return false;
 }
 
-uint32_t FieldsOf(const Node& node) {
-  uint32_t fields = node.operands.empty() ? 1U << static_cast<int>(node.field) : 0;
-  for (const Node& operand : node.operands) fields |= FieldsOf(operand);
+bool IsTest(const Node& node) { return node.kind >= Node::Kind::kNumber; }
+
+Fields FieldsIn(const Node& node) {
+  Fields fields = IsTest(node) ? FieldsOf(node.field) : 0;
+  for (const Node& operand : node.operands) fields |= FieldsIn(operand);
   return fields;
+}
+
+Node Constant(bool value) { return {.kind = value ? Node::Kind::kAll : Node::Kind::kAny}; }
+
+std::optional<bool> ConstantOf(const Node& node) {
+  if (IsTest(node) || !node.operands.empty()) return std::nullopt;
+  return node.kind == Node::Kind::kAll;
+}
+
+Node Fold(const Node& node, Subject& subject, Fields known) {
+  if (IsTest(node)) {
+    return (known & FieldsOf(node.field)) != 0 ? Constant(Evaluate(node, subject)) : node;
+  }
+  Node folded = {.kind = node.kind};
+  for (const Node& operand : node.operands) {
+    Node rest = Fold(operand, subject, known);
+    const std::optional<bool> value = ConstantOf(rest);
+    if (!value) {
+      folded.operands.push_back(std::move(rest));
+    } else if (node.kind == Node::Kind::kNot) {
+      return Constant(!*value);
+    } else if (*value == (node.kind == Node::Kind::kAny)) {
+      return rest;
+    }
+  }
+  if (node.kind != Node::Kind::kNot && folded.operands.size() == 1) return folded.operands.front();
+  return folded;
 }
 
 }  // namespace
@@ -100,17 +129,26 @@ std::string SyntaxError::Excerpt() const {
                       std::string(CountCharacters(before), ' '), "^");
 }
 
-std::optional<Condition> Condition::Parse(std::string_view text, SyntaxError& error) {
+Condition Condition::Of(Node root) {
   Condition condition;
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return condition;
-  std::optional<Node> root = ParseTree(text, error);
-  if (!root) {
-    error.text = text;
-    return std::nullopt;
-  }
-  condition.root_ = std::make_shared<const Node>(*std::move(root));
-  condition.fields_ = FieldsOf(*condition.root_);
+  condition.fields_ = FieldsIn(root);
+  condition.never_ = ConstantOf(root) == false;
+  condition.root_ = std::make_shared<const Node>(std::move(root));
   return condition;
+}
+
+Condition Condition::Never() { return Of(Constant(false)); }
+
+std::optional<Condition> Condition::Parse(std::string_view text, SyntaxError& error) {
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return Condition();
+  std::optional<Node> root = ParseTree(text, error);
+  if (root) return Of(*std::move(root));
+  error.text = text;
+  return std::nullopt;
+}
+
+Condition Condition::Given(Subject& subject, Fields known) const {
+  return (fields_ & known) != 0 ? Of(Fold(*root_, subject, known)) : *this;
 }
 
 bool Condition::Holds(Subject& subject) const { return !root_ || Evaluate(*root_, subject); }

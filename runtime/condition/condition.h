@@ -31,6 +31,14 @@ enum class Field : uint8_t {
   kFault,
 };
 
+// A set of fields, a bit for each.
+using Fields = uint32_t;
+
+template <typename... Each>
+constexpr Fields FieldsOf(Each... field) {
+  return ((Fields{1} << static_cast<int>(field)) | ...);
+}
+
 // An op, live or recorded. It is asked only for the fields that decide the result, so it can put
 // off costly work. Any comparison with a field that has no value is false.
 class Subject {
@@ -65,11 +73,21 @@ class Condition {
   // For any thread. Allocates and locks only for `~`, where RE2 caches its automaton's states.
   bool Holds(Subject& subject) const;
 
-  bool Uses(Field field) const { return (fields_ >> static_cast<int>(field) & 1) != 0; }
+  // What is left to test of ops that agree with `subject` in the fields that are `known`.
+  Condition Given(Subject& subject, Fields known) const;
+
+  static Condition Never();
+  bool never() const { return never_; }  // By its form alone.
+
+  Fields fields() const { return fields_; }
+  bool Uses(Field field) const { return (fields_ & FieldsOf(field)) != 0; }
 
  private:
+  static Condition Of(Node root);
+
   std::shared_ptr<const Node> root_;
-  uint32_t fields_ = 0;
+  Fields fields_ = 0;
+  bool never_ = false;
 };
 
 }  // namespace opscope::condition

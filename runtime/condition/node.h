@@ -16,6 +16,7 @@ enum class Relation : uint8_t { kEqual, kUnequal, kLess, kAtMost, kGreater, kAtL
 struct Node {
   enum class Kind : uint8_t { kAll, kAny, kNot, kNumber, kText };
 
+  // Without operands, kAll always holds and kAny never does.
   Kind kind = Kind::kAll;
   std::vector<Node> operands;
 
@@ -23,7 +24,7 @@ struct Node {
   Relation relation = Relation::kEqual;
   double number = 0;
   std::string text;
-  std::unique_ptr<const RE2> pattern;
+  std::shared_ptr<const RE2> pattern;
 };
 
 // Sets the message and the offset of `error` if it gives nothing.

@@ -149,7 +149,7 @@ class Parser {
     if (token_.kind != Kind::kString) return Fail("expected text in quotes");
     node.text = token_.text;
     if (node.relation == Relation::kMatches) {
-      node.pattern = std::make_unique<const RE2>(node.text, RE2::Quiet);
+      node.pattern = std::make_shared<const RE2>(node.text, RE2::Quiet);
       return node.pattern->ok() || Fail("bad regular expression: " + node.pattern->error());
     }
     return node.field != Field::kDType || Find(format::kDTypes, node.text) != nullptr ||

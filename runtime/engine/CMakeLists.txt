@@ -1,8 +1,9 @@
 opscope_part(session
-  SOURCES config.cc definer.cc graphs.cc names.cc run_folder.cc session.cc sessions.cc
-          thread_recorder.cc value_store.cc
-  DEPENDS opscope_launch opscope_lineage opscope_stack opscope_tensor opscope_traceback opscope_writer
-          PkgConfig::re2)
+  SOURCES break_actions.cc break_filter.cc breakpoints.cc config.cc definer.cc graphs.cc names.cc
+          run_folder.cc session.cc sessions.cc thread_breaks.cc thread_graphs.cc thread_recorder.cc
+          value_store.cc
+  DEPENDS opscope_condition opscope_launch opscope_lineage opscope_link opscope_stack opscope_tensor
+          opscope_traceback opscope_writer PkgConfig::re2)
 
 add_library(opscope_engine SHARED recorder.cc)
 # libunwind defines _Unwind_* too, and exceptions abort if they reach its versions: libgcc is first.

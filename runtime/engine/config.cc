@@ -15,6 +15,7 @@
 #include "runtime/format/dtypes.h"
 #include "runtime/format/text.h"
 #include "runtime/launch/launch.h"
+#include "runtime/link/dial.h"
 
 namespace opscope::engine {
 namespace {
@@ -56,6 +57,13 @@ constexpr auto kSwitch = std::to_array<Choice<bool>>({
     {"false", false},
     {"no", false},
     {"0", false},
+});
+
+constexpr auto kActions = std::to_array<Choice<OnBreak>>({
+    {"raise", OnBreak::kRaise},
+    {"pdb", OnBreak::kPdb},
+    {"trap", OnBreak::kTrap},
+    {"abort", OnBreak::kAbort},
 });
 
 constexpr auto kDTypeAliases = std::to_array<Choice<DType>>({
@@ -126,7 +134,7 @@ bool Config::Wants(std::string_view op_type) const {
   return ops_pattern == nullptr || RE2::PartialMatch(format::ToUtf8(op_type), *ops_pattern);
 }
 
-Config ReadConfig(const Options& options, Complaints& complaints) {
+Config ReadConfig(const Options& options, internal::BreakTest* test, Complaints& complaints) {
   Config config;
   const auto read = [&](const std::string& option, const char* variable, const std::string& accepts,
                         absl::FunctionRef<bool(const std::string&)> parse) {
@@ -185,6 +193,31 @@ Config ReadConfig(const Options& options, Complaints& complaints) {
          if (size) config.max_size = std::max(*size, kMinMaxSize);
          return size >= kMinMaxSize;
        });
+
+  BreakSettings& breaks = config.breaks;
+  breaks.test = test;
+  std::string a_condition = "a condition";
+  const auto parse_condition = [&](const std::string& text) {
+    condition::SyntaxError error;
+    std::optional<condition::Condition> parsed = condition::Condition::Parse(text, error);
+    if (parsed) {
+      breaks.text = text;
+      breaks.condition = *std::move(parsed);
+    } else {
+      a_condition += "; " + format::Printable(error.OneLine());
+    }
+    return parsed.has_value();
+  };
+  if (test == nullptr) read(options.break_, "OPSCOPE_BREAK", a_condition, parse_condition);
+  read(options.on_break, "OPSCOPE_ON_BREAK", "raise, pdb, trap or abort",
+       [&](const std::string& text) { return Choose(kActions, text, breaks.action); });
+  read(options.debugger, "OPSCOPE_DEBUGGER", "grpc://HOST:PORT or grpcs://HOST:PORT",
+       [&](const std::string& text) {
+         breaks.debugger = link::ParseAddress(text).value_or("");
+         return !breaks.debugger.empty();
+       });
+  // A breakpoint's values need a place.
+  if (config.dir.empty() && breaks.any()) config.dir = AbsoluteFolder(launch::kDefaultFolder);
   return config;
 }
 

@@ -12,13 +12,30 @@
 
 #include "opscope/dtype.h"
 #include "opscope/options.h"
+#include "runtime/condition/condition.h"
 #include "runtime/writer/events.h"
 
 namespace re2 {
 class RE2;
 }
 
+namespace opscope::internal {
+class BreakTest;
+}
+
 namespace opscope::engine {
+
+enum class OnBreak : uint8_t { kRaise, kPdb, kTrap, kAbort };
+
+struct BreakSettings {
+  std::string text;  // OPSCOPE_BREAK, if it parses.
+  condition::Condition condition = condition::Condition::Never();
+  internal::BreakTest* test = nullptr;
+  OnBreak action = OnBreak::kRaise;
+  std::string debugger;  // Takes the place of `action`.
+
+  bool any() const { return !text.empty() || test != nullptr || !debugger.empty(); }
+};
 
 struct Config {
   std::filesystem::path dir;  // Absolute, or empty.
@@ -31,6 +48,7 @@ struct Config {
   bool sources = true;
   uint64_t keep = 0;
   uint64_t max_size = uint64_t{1} << 30;
+  BreakSettings breaks;
 
   bool Wants(std::string_view op_type) const;
   bool Summarises(DType dtype) const { return summarised[static_cast<uint8_t>(dtype)]; }
@@ -42,6 +60,6 @@ struct Complaints {
   std::vector<std::string> environment;
 };
 
-Config ReadConfig(const Options& options, Complaints& complaints);
+Config ReadConfig(const Options& options, internal::BreakTest* test, Complaints& complaints);
 
 }  // namespace opscope::engine

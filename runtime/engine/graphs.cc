@@ -62,7 +62,11 @@ NodeDefinition* NewNode(GraphDefinition& graph, const internal::Name* type, std:
   }
   node->outputs.resize(std::clamp(output_count, 0, kMaxNodeOutputs));
   g_tables.output_count += node->outputs.size();
-  return g_tables.nodes.emplace_back(std::move(node)).get();
+  NodeDefinition* added = g_tables.nodes.emplace_back(std::move(node)).get();
+  for (const internal::NodeOutput& input : added->inputs) {
+    input.node->outputs[input.slot].consumers.push_back(added);
+  }
+  return added;
 }
 
 base::Mutex& TracedOutputsMutex() { return g_tables.mutex; }

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "opscope/internal/recorder.h"
 #include "runtime/base/sync.h"
+#include "runtime/tensor/snapshot.h"
 
 namespace opscope::internal {
 
@@ -28,6 +29,8 @@ struct TracedOutput {
   bool summarised = false;
   Summary summary;
   View view{};
+  std::shared_ptr<const tensor::Snapshot> values;  // Only if a consumer may meet a breakpoint.
+  std::vector<const NodeDefinition*> consumers;
 };
 
 struct NodeDefinition {

@@ -11,6 +11,34 @@
 
 namespace opscope::engine {
 
+inline void Reset(lineage::Value& value, const internal::View& view) {
+  value.view = &view;
+  value.id = 0;
+  value.extent = {};
+  value.sink = internal::Sink::kNone;
+  value.floating = value.dense = value.summarised = value.overwritten = false;
+  value.by_value = value.foreign = value.has_link = value.fault = value.has_values = false;
+}
+
+inline void Reset(lineage::Value& value, const Tensor& tensor) { Reset(value, ViewOf(tensor)); }
+
+inline void Reset(lineage::Value& value, const internal::Operand& operand) {
+  Reset(value, *operand.view);
+  value.sink = operand.sink;
+  value.by_value = operand.by_value;
+  if (operand.summary == nullptr) return;
+  value.summary = *operand.summary;
+  value.summarised = value.foreign = true;
+}
+
+inline void CopyView(const internal::View& from, internal::View& to) {
+  to.data = from.data;
+  to.dtype = from.dtype;
+  to.rank = from.rank;
+  std::copy_n(from.shape, from.rank, to.shape);
+  std::copy_n(from.byte_strides, from.rank, to.byte_strides);
+}
+
 inline uint64_t ElementCount(const internal::View& view) {
   uint64_t count = 1;
   for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];

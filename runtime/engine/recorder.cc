@@ -1,16 +1,14 @@
-// The engine's entry points. They see to it that nothing of ours shows in the host: no exception,
-// no errno, no floating-point flag.
+// The engine's entry points. They see to it that nothing of ours shows in the host: no errno, no
+// floating-point flag, and no exception but that of a breakpoint.
 #include "opscope/internal/recorder.h"
 
-#include <pthread.h>
-
 #include <cerrno>
-#include <cfenv>
 
 #include "opscope/internal/engine.h"
 #include "opscope/internal/listener.h"
 #include "runtime/base/per_thread.h"
 #include "runtime/engine/sessions.h"
+#include "runtime/engine/shielded.h"
 #include "runtime/engine/thread_recorder.h"
 #include "runtime/stack/capture.h"
 #include "runtime/tensor/summary.h"
@@ -20,25 +18,6 @@ namespace opscope::engine {
 namespace {
 
 using namespace internal;  // NOLINT(google-build-using-namespace): this implements it.
-
-// For rare work that calls into libraries, which may do anything.
-template <typename Result, typename Work>
-__attribute__((noinline)) Result Shielded(Result on_failure, const Work& work) noexcept {
-  const int saved_errno = errno;
-  int cancel_state = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  fenv_t environment;
-  feholdexcept(&environment);
-  Result result = std::move(on_failure);
-  try {
-    result = work();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): `on_failure` says so.
-  }
-  fesetenv(&environment);
-  pthread_setcancelstate(cancel_state, nullptr);
-  errno = saved_errno;
-  return result;
-}
 
 template <typename Work>
 void WithSession(const Work& work) noexcept {
@@ -50,8 +29,7 @@ void WithSession(const Work& work) noexcept {
 
 // Runs `work` as the thread's only call into the engine.
 template <typename Result, typename Work>
-__attribute__((always_inline)) inline Result OnThread(Result on_failure,
-                                                      const Work& work) noexcept {
+__attribute__((always_inline)) inline Result OnThread(Result on_failure, const Work& work) {
   int& error = errno;
   const int saved_errno = error;
   Result result = on_failure;
@@ -60,6 +38,10 @@ __attribute__((always_inline)) inline Result OnThread(Result on_failure,
     thread->busy = true;
     try {
       result = work(*thread);
+    } catch (const BreakpointError&) {
+      thread->busy = false;
+      error = saved_errno;
+      throw;
     } catch (const std::exception&) {
       if (thread->epoch() != 0) thread->session().CountDropped();
     }
@@ -104,6 +86,14 @@ Summary SummaryOf(const View& view) {
                                                                : Summary();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): with no script to raise it, it is an uncaught error.
+bool CommitForHook(const OpCall& call, OperandValues* values) noexcept {
+  return call.type == nullptr || OnThread(true, [&](ThreadRecorder& thread) {
+           return !Accepts(thread, *call.type) ||
+                  thread.Commit(call, call.inputs, call.outputs, Caller::kHook, values);
+         });
+}
+
 class EngineRecorder final : public Recorder {
  public:
   const Name* Intern(std::string_view text) noexcept override {
@@ -129,9 +119,16 @@ class EngineRecorder final : public Recorder {
 
   Summary Summarise(const View& view) noexcept override { return SummaryOf(view); }
 
-  bool Commit(const OpCall& call) noexcept override {
-    return call.type == nullptr || OnThread(true, [&](ThreadRecorder& thread) {
-             return !Accepts(thread, *call.type) || thread.Commit(call, call.inputs, call.outputs);
+  bool Commit(const OpCall& call) noexcept override { return CommitForHook(call, nullptr); }
+
+  bool CommitWith(const OpCall& call, OperandValues& values) noexcept override {
+    return CommitForHook(call, &values);
+  }
+
+  bool MaySave(const OpCall& call, bool at_sink) noexcept override {
+    return call.type != nullptr && OnThread(false, [&](ThreadRecorder& thread) {
+             return Attached(thread) && IsWanted(thread.session(), *call.type) &&
+                    thread.MaySave(call, at_sink);
            });
   }
 
@@ -161,12 +158,12 @@ class EngineRecorder final : public Recorder {
     WithSession([&](Session& session) { session.Note(text); });
   }
 
-  std::string Start(const Options* options) noexcept override {
-    return Shielded<std::string>("out of memory", [&] { return StartSession(options); });
+  std::string Start(const Options* options, BreakTest* test) noexcept override {
+    return Shielded<std::string>("out of memory", [&] { return StartSession(options, test); });
   }
 
-  std::string Validate(const Options& options) noexcept override {
-    return Shielded<std::string>("out of memory", [&] { return engine::Validate(options); });
+  std::string Validate(const Options& options, BreakTest* test) noexcept override {
+    return Shielded<std::string>("out of memory", [&] { return engine::Validate(options, test); });
   }
 
   void Stop() noexcept override {
@@ -188,18 +185,18 @@ class EngineRecorder final : public Recorder {
     });
   }
 
-  void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept override {
+  void Record(std::string_view type, Tensors inputs, Tensors outputs) override {
     OnThread(
         false, [&](ThreadRecorder & thread) __attribute__((always_inline)) {
           const Name* name = thread.names.Intern(type);
           return Accepts(thread, *name) &&
                  thread.Commit(
                      {.type = name, .stack = stack::Capture(), .flags = kOpInputsMayBeMissing},
-                     inputs, outputs);
+                     inputs, outputs, Caller::kNative, nullptr);
         });
   }
 
-  bool Check(std::string_view label, const Operand& value) noexcept override {
+  bool Check(std::string_view label, const Operand& value, Caller caller) override {
     enum Answer { kUnasked, kFinite, kNotFinite };
     const Answer answer = OnThread(kUnasked, [&](ThreadRecorder& thread) {
       if (!Attached(thread)) return kUnasked;
@@ -207,7 +204,7 @@ class EngineRecorder final : public Recorder {
                            .stack = stack::Capture(),
                            .label = thread.names.Intern(label),
                            .flags = kOpIdentity};
-      return thread.Check(call, value) ? kFinite : kNotFinite;
+      return thread.Check(call, value, caller) ? kFinite : kNotFinite;
     });
     if (answer != kUnasked) return answer == kFinite;
     return (value.summary != nullptr ? *value.summary : SummaryOf(*value.view)).finite();
@@ -223,14 +220,14 @@ class EngineRecorder final : public Recorder {
     });
   }
 
-  void FinishOp(OpenOp* open, Tensors outputs) noexcept override {
+  void FinishOp(OpenOp* open, Tensors outputs, Caller caller) override {
     const uint64_t end_ticks = base::Ticks();
     std::unique_ptr<OpenOp> op(open);
     OnThread(false, [&](ThreadRecorder& thread) {
       if (op->graph != nullptr) thread.LeaveGraph(*op);
       // An op that began in another recording, or in the parent of a fork, is not this one's.
       if (op->epoch == g_epoch && Attached(thread))
-        thread.Finish(std::move(op), outputs, end_ticks);
+        thread.Finish(std::move(op), outputs, end_ticks, caller);
       return true;
     });
   }
@@ -272,7 +269,7 @@ class EngineRecorder final : public Recorder {
     });
   }
 
-  void Trace(NodeDefinition* node, Tensors outputs) noexcept override {
+  void Trace(NodeDefinition* node, Tensors outputs) override {
     OnThread(false, [&](ThreadRecorder& thread) {
       if (Accepts(thread, *node->type)) thread.Trace(*node, outputs);
       return true;

@@ -32,7 +32,8 @@ struct Budget {
             std::max(config.max_size / 8, std::min(config.max_size / 4, uint64_t{3} << 19))),
         // The last part is for the folders themselves and for a crash's report.
         rest(config.max_size - rings * ring_bytes - definitions - config.max_size / 32),
-        values(config.mode == writer::kFullTensor ? rest / 3 * 2 : 0),
+        values(config.mode == writer::kFullTensor ? rest / 3 * 2
+                                                  : (config.breaks.any() ? rest / 2 : 0)),
         file_set(rest - values),
         sources(config.sources ? file_set / 4 : 0),
         metadata(file_set / 64) {}
@@ -104,7 +105,9 @@ Session::Session(Config config, std::string run, uint32_t epoch, bool forked)
       epoch_(epoch),
       forked_(forked),
       pid_(getpid()),
-      parent_pid_(getppid()) {}
+      parent_pid_(getppid()),
+      breakpoints_(config_.breaks.any() ? std::make_unique<Breakpoints>(config_.breaks) : nullptr) {
+}
 
 Claimant Session::Introduce(std::string& first_record) const {
   // Read this late because a script may set its own rank.
@@ -322,6 +325,7 @@ void Session::Close() {
       if (state_.exchange(State::kClosed) != State::kOpen) return;
     }
     const bool finished = writer_->Finish();
+    if (breakpoints_ != nullptr) breakpoints_->Close();
     if (finished && !failed()) journal_->CloseFiles();
     if (finished) return;
     ReportStall("complete the recording with: opscope recover " + folder_.string());
@@ -352,10 +356,13 @@ void Session::Abandon() {
   journal_->CloseFiles();
   writer_->CloseFiles();
   values_->CloseFiles();
+  if (breakpoints_ != nullptr) breakpoints_->CloseFiles();
 }
 
 std::vector<writer::Pin> Session::Pins() {
   std::vector<writer::Pin> pins;
+  if (const uint64_t op = breakpoints_ != nullptr ? breakpoints_->last_stop() : 0)
+    pins.push_back({op});
   for (const lineage::Suspect& suspect : lineage_.Suspects()) {
     pins.push_back({suspect.op, suspect.origin_stack != nullptr ? suspect.origin_stack->id : 0});
   }

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "runtime/engine/breakpoints.h"
 #include "runtime/engine/config.h"
 #include "runtime/engine/definer.h"
 #include "runtime/engine/run_folder.h"
@@ -35,6 +36,8 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   const std::string& run() const { return run_; }
   uint32_t epoch() const { return epoch_; }  // Different for each session of the process.
   lineage::Lineage& lineage() { return lineage_; }
+  Breakpoints* breakpoints() const { return breakpoints_.get(); }  // Null if there are none.
+  const base::Calibration& clock() const { return clock_; }
   std::atomic<int64_t> step = 0;
 
   // Makes the folder and starts the writer, at the first call. False if there is no recording.
@@ -42,6 +45,7 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   bool failed() const { return failed_.load(std::memory_order_relaxed); }
 
   // The rest needs a successful Open().
+  const std::filesystem::path& folder() const { return folder_; }
   uint32_t NewThreadNumber() { return ++thread_count_; }
   Lane* AcquireLane();  // Null after a failure.
   void ReleaseLane(Lane* lane);
@@ -102,6 +106,7 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   std::atomic<bool> stall_reported_ = false;
   std::atomic<uint32_t> thread_count_ = 0;
   lineage::Lineage lineage_;
+  const std::unique_ptr<Breakpoints> breakpoints_;
 
   // Set once, before the state becomes kOpen.
   std::filesystem::path folder_;

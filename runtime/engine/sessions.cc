@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "absl/strings/str_join.h"
+#include "opscope/internal/breaks.h"
 #include "opscope/internal/engine.h"
 #include "opscope/internal/listener.h"
 #include "runtime/base/threads.h"
@@ -33,6 +34,7 @@ struct Sessions final : traceback::Recording {
     if (only != nullptr && current.get() != only) return nullptr;
     unlocked = next.get();
     g_epoch = next != nullptr ? next->epoch() : ++last_epoch;
+    internal::g_has_breakpoints = next != nullptr && next->breakpoints() != nullptr;
     internal::g_recording = next != nullptr;
     return std::exchange(current, std::move(next));
   }
@@ -67,7 +69,11 @@ void OnForkInChild() {
     parent->Abandon();
     try {
       g_sessions.abandoned.push_back(parent);
-      const auto child = std::make_shared<Session>(parent->config(), parent->run(),
+      Config config = parent->config();
+      // The parent has said that its debugger is gone.
+      if (parent->breakpoints() != nullptr && parent->breakpoints()->abandoned())
+        config.breaks = {};
+      const auto child = std::make_shared<Session>(std::move(config), parent->run(),
                                                    ++g_sessions.last_epoch, /*forked=*/true);
       child->step = parent->step.load();
       g_sessions.Replace(child);
@@ -113,16 +119,20 @@ std::shared_ptr<Session> OpenSession() {
   return nullptr;
 }
 
-std::string Validate(const Options& options) {
+std::string Validate(const Options& options, internal::BreakTest* test) {
   Complaints complaints;
-  return Refusal(ReadConfig(options, complaints), complaints);
+  return Refusal(ReadConfig(options, test, complaints), complaints);
 }
 
-std::string StartSession(const Options* options) {
+std::string StartSession(const Options* options, internal::BreakTest* test) {
   Complaints complaints;
-  Config config = ReadConfig(options != nullptr ? *options : Options(), complaints);
+  Config config = ReadConfig(options != nullptr ? *options : Options(), test, complaints);
   std::string refusal = Refusal(config, complaints);
   if (refusal.empty() && options != nullptr) refusal = Unwritable(config.dir);
+  // The variable that asked for a recording may be the bad one.
+  if (!refusal.empty() && !complaints.environment.empty() && options == nullptr) {
+    return absl::StrJoin(complaints.environment, "; ");
+  }
   if (!refusal.empty()) return refusal;
   for (const std::string& complaint : complaints.environment) internal::Warn(complaint);
 

@@ -9,6 +9,7 @@
 namespace opscope::engine {
 namespace {
 
+using internal::Caller;
 using internal::OpCall;
 using internal::Operand;
 using internal::View;
@@ -20,45 +21,26 @@ using lineage::Value;
 constinit std::atomic<uint64_t> g_next_id = 1;
 constinit lineage::TensorIds g_tensor_ids;
 
-void Reset(Value& value, const View& view) {
-  value.view = &view;
-  value.id = 0;
-  value.extent = {};
-  value.sink = internal::Sink::kNone;
-  value.floating = value.dense = value.summarised = value.overwritten = false;
-  value.by_value = value.foreign = value.has_link = value.fault = false;
-}
-
-void Reset(Value& value, const Tensor& tensor) { Reset(value, ViewOf(tensor)); }
-
-void Reset(Value& value, const Operand& operand) {
-  Reset(value, *operand.view);
-  value.sink = operand.sink;
-  value.by_value = operand.by_value;
-  if (operand.summary == nullptr) return;
-  value.summary = *operand.summary;
-  value.summarised = value.foreign = true;
-}
-
-void CopyView(const View& from, View& to) {
-  to.data = from.data;
-  to.dtype = from.dtype;
-  to.rank = from.rank;
-  std::copy_n(from.shape, from.rank, to.shape);
-  std::copy_n(from.byte_strides, from.rank, to.byte_strides);
-}
-
 bool HasAddress(const Value& value) { return !value.by_value && value.view->data != nullptr; }
-
-internal::Extent StandIn(const internal::TracedOutput& output) {
-  const auto address = reinterpret_cast<uintptr_t>(&output);
-  return {address, address + 1};
-}
 
 template <typename T>
 char* Put(char* out, const T& value) {
   std::memcpy(out, &value, sizeof value);
   return out + sizeof value;
+}
+
+char* PutTensor(char* out, const Value& value) {
+  const View& view = *value.view;
+  const int bits =
+      (value.summarised ? journal::kHasSummary : 0) | (value.has_link ? journal::kHasLink : 0) |
+      (value.has_values ? journal::kHasValues : 0) | (value.fault ? journal::kIsFault : 0);
+  new (out) journal::TensorRecord{value.id, view.dtype, static_cast<uint8_t>(view.rank),
+                                  static_cast<uint8_t>(bits), static_cast<uint8_t>(value.sink)};
+  out += sizeof(journal::TensorRecord);
+  for (int axis = 0; axis < view.rank; ++axis) out = Put(out, view.shape[axis]);
+  if (value.summarised) out = Put(out, value.summary);
+  if (value.has_link) out = Put(out, value.link);
+  return value.has_values ? Put(out, value.values) : out;
 }
 
 }  // namespace
@@ -69,12 +51,15 @@ void ThreadRecorder::Attach(std::shared_ptr<Session> session) {
   config_ = &session_->config();
   thread_ = session_->NewThreadNumber();
   ops_ = traces_ = regions_ = execution_ = 0;
+  if (session_->breakpoints() != nullptr) filter_ = std::make_unique<BreakFilter>(*session_);
+  stores_outputs_ = config_->mode == writer::kFullTensor;
   lane_ = session_->AcquireLane();
   epoch_ = session_->epoch();
 }
 
 void ThreadRecorder::Detach() {
   if (lane_ != nullptr) session_->ReleaseLane(std::exchange(lane_, nullptr));
+  filter_.reset();
   session_.reset();
   epoch_ = 0;
 }
@@ -135,30 +120,12 @@ bool ThreadRecorder::WithRoom(size_t bytes, const Write& write) {
   return true;
 }
 
-char* ThreadRecorder::PutTensor(char* out, const Value& value, bool is_output) {
-  const View& view = *value.view;
-  std::optional<journal::StoredValues> stored;
-  if (__builtin_expect(config_->mode == writer::kFullTensor, 0) && is_output && Readable(value)) {
-    stored = session_->StoreValues(view, ElementCount(view));
-  }
-  const int bits = (value.summarised ? journal::kHasSummary : 0) |
-                   (value.has_link ? journal::kHasLink : 0) | (stored ? journal::kHasValues : 0) |
-                   (value.fault ? journal::kIsFault : 0);
-  new (out) journal::TensorRecord{value.id, view.dtype, static_cast<uint8_t>(view.rank),
-                                  static_cast<uint8_t>(bits), static_cast<uint8_t>(value.sink)};
-  out += sizeof(journal::TensorRecord);
-  for (int axis = 0; axis < view.rank; ++axis) out = Put(out, view.shape[axis]);
-  if (value.summarised) out = Put(out, value.summary);
-  if (value.has_link) out = Put(out, value.link);
-  return stored ? Put(out, *stored) : out;
-}
-
-void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, bool finite) {
+void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, Outcome outcome) {
   Session& session = *session_;
   const OpCall& call = entry.call;
   const bool trace = entry.node != nullptr;
   uint64_t& sequence = trace ? traces_ : ops_;
-  const Values detailed = finite ? Values() : inputs;
+  const Values detailed = outcome == Outcome::kPlain ? Values() : inputs;
   const uint32_t region = session.Define(region_);
   const uint32_t type = trace ? session.Define(entry.node) : session.Define(call.type);
   const uint32_t stack = session.Define(call.stack);
@@ -166,28 +133,29 @@ void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, b
   const uint32_t module = session.Define(call.module);
   const uint32_t graph = trace ? entry.slot : session.Define(entry.graph);
   const bool written = WithRoom(journal::MaxOpBytes(inputs.size(), outputs.size()), [&](char* out) {
-    new (out) journal::OpRecord{.timed = {.head = {0, trace ? RecordKind::kTrace : RecordKind::kOp,
-                                                   static_cast<uint8_t>(inputs.size()),
-                                                   static_cast<uint8_t>(outputs.size()),
-                                                   static_cast<uint8_t>(detailed.size())},
-                                          .end_ticks = entry.end_ticks,
-                                          .start_ticks = call.start_ticks,
-                                          .sequence = sequence,
-                                          .step = session.step.load(std::memory_order_relaxed),
-                                          .thread = thread_,
-                                          .region = region},
-                                .id = entry.id,
-                                .execution_id = execution_,
-                                .type = type,
-                                .stack = stack,
-                                .label = label,
-                                .module = module,
-                                .graph = graph,
-                                .flags = call.flags};
+    new (out) journal::OpRecord{
+        .timed = {.head = {0, trace ? RecordKind::kTrace : RecordKind::kOp,
+                           static_cast<uint8_t>(inputs.size()),
+                           static_cast<uint8_t>(outputs.size()),
+                           static_cast<uint8_t>(detailed.size())},
+                  .end_ticks = entry.end_ticks,
+                  .start_ticks = call.start_ticks,
+                  .sequence = sequence,
+                  .step = session.step.load(std::memory_order_relaxed),
+                  .thread = thread_,
+                  .region = region},
+        .id = entry.id,
+        .execution_id = execution_,
+        .type = type,
+        .stack = stack,
+        .label = label,
+        .module = module,
+        .graph = graph,
+        .flags = call.flags | (outcome == Outcome::kStopped ? internal::kOpStopped : 0U)};
     out += sizeof(journal::OpRecord);
     for (const Value& input : inputs) out = Put(out, input.id);
-    for (const Value& output : outputs) out = PutTensor(out, output, /*is_output=*/true);
-    for (const Value& input : detailed) out = PutTensor(out, input, /*is_output=*/false);
+    for (const Value& output : outputs) out = PutTensor(out, output);
+    for (const Value& input : detailed) out = PutTensor(out, input);
     return out;
   });
   if (written) {
@@ -199,31 +167,35 @@ void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, b
 
 // The parts have the same id, so lineage holds. The inputs that explain most come first.
 __attribute__((noinline)) void ThreadRecorder::AppendInParts(const Entry& entry, Values inputs,
-                                                             Values outputs, bool finite) {
+                                                             Values outputs, Outcome outcome) {
   session_->Note("An op with over 128 outputs counts as several, and only 128 inputs are listed.");
+  std::vector<Value> sorted;
   if (inputs.size() > kMaxOperands) {
+    sorted.assign(inputs.begin(), inputs.end());
+    inputs = sorted;
     std::stable_partition(inputs.begin(), inputs.end(), std::mem_fn(&Value::bad));
     inputs = inputs.first(kMaxOperands);
   }
   OpCall call = entry.call;
-  const Entry part = {call, entry.id, entry.end_ticks, entry.graph, entry.node, entry.slot};
+  const Entry part = {call,    entry.id,    entry.end_ticks, entry.caller,
+                      nullptr, entry.graph, entry.node,      entry.slot};
   do {
     const size_t count = std::min(outputs.size(), kMaxOperands);
-    Append(part, inputs, outputs.first(count), finite);
+    Append(part, inputs, outputs.first(count), outcome);
     call.start_ticks = 0;  // The first part has all the time.
     outputs = outputs.subspan(count);
   } while (!outputs.empty());
 }
 
-__attribute__((noinline)) std::shared_ptr<const lineage::Origin> ThreadRecorder::Follow(
-    const Entry& entry, Values inputs, Values outputs, bool finite) {
+__attribute__((noinline)) lineage::Finding ThreadRecorder::Follow(const Entry& entry, Values inputs,
+                                                                  Values outputs, bool finite) {
   std::ranges::for_each(inputs, Locate);
   std::ranges::for_each(outputs, Locate);
   const OpCall& call = entry.call;
   const lineage::Op op = {entry.id, call.type, call.stack, call.flags, thread_, ops_ + traces_};
   if (finite) {
     session_->lineage().ObserveFinite(op, inputs, outputs);
-    return nullptr;
+    return {};
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     Value& input = inputs[i];
@@ -251,9 +223,9 @@ bool ThreadRecorder::Finish(const Entry& entry, Values inputs, Values outputs) {
   }
   const size_t observed =
       (entry.call.flags & internal::kOpIdentity) != 0 ? std::min(inputs.size(), outputs.size()) : 0;
-  std::shared_ptr<const lineage::Origin> first_fault;
+  lineage::Finding finding;
   if (__builtin_expect(!finite || session_->lineage().active(), 0)) {
-    first_fault = Follow(entry, inputs, outputs, finite);
+    finding = Follow(entry, inputs, outputs, finite);
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     Value& input = inputs[i];
@@ -266,21 +238,32 @@ bool ThreadRecorder::Finish(const Entry& entry, Values inputs, Values outputs) {
   for (const Value& output : outputs) {
     if (HasAddress(output)) g_tensor_ids.Put(KeyOf(*output.view, Readable(output)), output.id);
   }
-  if (__builtin_expect(std::max(inputs.size(), outputs.size()) <= kMaxOperands, 1)) {
-    Append(entry, inputs, outputs, finite);
-  } else {
-    AppendInParts(entry, inputs, outputs, finite);
+  Outcome outcome = finite ? Outcome::kPlain : Outcome::kDetailed;
+  if (__builtin_expect(filter_ != nullptr, 0)) {
+    const auto verdict = filter_->Judge(entry.call, entry.end_ticks, outputs, finite);
+    if (verdict != BreakFilter::Verdict::kPass || filter_->test() != nullptr) {
+      outcome = std::max(outcome, Save(entry, inputs, outputs, verdict));
+    }
   }
-  if (__builtin_expect(first_fault != nullptr, 0)) {
-    session_->AnnounceFault(*first_fault, *std::ranges::find_if(outputs, &Value::fault),
+  if (__builtin_expect(stores_outputs_, 0)) StoreOutputs(outputs);
+  if (__builtin_expect(std::max(inputs.size(), outputs.size()) <= kMaxOperands, 1)) {
+    Append(entry, inputs, outputs, outcome);
+  } else {
+    AppendInParts(entry, inputs, outputs, outcome);
+  }
+  if (__builtin_expect(finding.first_fault, 0)) {
+    session_->AnnounceFault(*finding.origin, *std::ranges::find_if(outputs, &Value::fault),
                             entry.call.label);
   }
+  if (__builtin_expect(outcome == Outcome::kStopped, 0))
+    Stop(entry, inputs, outputs, finding.origin.get());
   return finite;
 }
 
 template <typename Operands>
 __attribute__((flatten)) bool ThreadRecorder::Commit(const OpCall& call, Operands given_inputs,
-                                                     Operands given_outputs) {
+                                                     Operands given_outputs, Caller caller,
+                                                     internal::OperandValues* lent) {
   const uint64_t end_ticks = call.end_ticks != 0 ? call.end_ticks : base::Ticks();
   const Values values = Scratch(given_inputs.size() + given_outputs.size());
   const Values inputs = values.first(given_inputs.size());
@@ -291,15 +274,18 @@ __attribute__((flatten)) bool ThreadRecorder::Commit(const OpCall& call, Operand
     Reset(inputs[i], given_inputs[i]);
     Identify(inputs[i], identity ? Values() : outputs);
   }
-  return Finish({call, NewIds(1), end_ticks}, inputs, outputs);
+  const bool finite = Finish({call, NewIds(1), end_ticks, caller, lent}, inputs, outputs);
+  ThrowIfStopped();
+  return finite;
 }
 
-template bool ThreadRecorder::Commit(const OpCall&, Tensors, Tensors);
+template bool ThreadRecorder::Commit(const OpCall&, Tensors, Tensors, Caller,
+                                     internal::OperandValues*);
 template bool ThreadRecorder::Commit(const OpCall&, internal::List<Operand>,
-                                     internal::List<Operand>);
+                                     internal::List<Operand>, Caller, internal::OperandValues*);
 
 // A check reads its value whatever the settings say, since the host wants the answer.
-bool ThreadRecorder::Check(const OpCall& call, const Operand& operand) {
+bool ThreadRecorder::Check(const OpCall& call, const Operand& operand, Caller caller) {
   const Values values = Scratch(2);
   Reset(values[0], operand);
   Reset(values[1], operand);
@@ -316,7 +302,8 @@ bool ThreadRecorder::Check(const OpCall& call, const Operand& operand) {
     checked.summarised = values[0].summarised = false;
     checked.fault = !finite;
   }
-  Finish({call, NewIds(1), base::Ticks()}, values.first(1), values.last(1));
+  Finish({call, NewIds(1), base::Ticks(), caller}, values.first(1), values.last(1));
+  ThrowIfStopped();
   return finite;
 }
 
@@ -339,6 +326,7 @@ internal::OpenOp* ThreadRecorder::Begin(const OpCall& call, const internal::Grap
     Summarise(input);
     input.foreign = true;  // It may be gone by the end.
   }
+  op->kept.Keep(MaySave(call, /*at_sink=*/false) ? inputs : Tensors());
   op->call = call;
   op->graph = graph;
   op->epoch = epoch_;
@@ -351,77 +339,20 @@ internal::OpenOp* ThreadRecorder::Begin(const OpCall& call, const internal::Grap
 }
 
 void ThreadRecorder::Finish(std::unique_ptr<internal::OpenOp> op, Tensors given_outputs,
-                            uint64_t end_ticks) {
+                            uint64_t end_ticks, Caller caller) {
   constexpr size_t kMaxSpareOps = 16;
   const Values outputs = Scratch(given_outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) Reset(outputs[i], given_outputs[i]);
-  const Entry entry = {op->call, op->id, end_ticks, op->graph};
-  if (op->graph == nullptr) {
-    Finish(entry, op->inputs, outputs);
-  } else {
-    // A graph's results were made by the ops that it traced, not by the run as a whole.
-    std::vector<Value> inputs = op->inputs;
-    for (const Value& output : outputs) {
-      Value result = output;
-      Locate(result);
-      if (!session_->lineage().Tainted(result.extent)) continue;
-      Summarise(result);
-      if (result.bad()) inputs.push_back(result);
-    }
-    Finish(entry, inputs, outputs);
-    node_start_ticks_ = base::Ticks();
-  }
+  const Entry entry = {.call = op->call,
+                       .id = op->id,
+                       .end_ticks = end_ticks,
+                       .caller = caller,
+                       .values = &op->kept,
+                       .graph = op->graph};
+  op->graph == nullptr ? void(Finish(entry, op->inputs, outputs))
+                       : FinishRun(entry, op->inputs, outputs);
   if (spare_ops_.size() < kMaxSpareOps) spare_ops_.push_back(std::move(op));
-}
-
-void ThreadRecorder::Trace(internal::NodeDefinition& node, Tensors given_outputs) {
-  // An op without inputs, such as a placeholder, only shows what came from elsewhere.
-  const bool source = node.inputs.empty();
-  // In a run of a graph, a node has the time since the one before it. Its first output gets that.
-  OpCall call = {.type = node.type,
-                 .stack = node.stack,
-                 .start_ticks = execution_ != 0 ? node_start_ticks_ : 0,
-                 .flags = source ? internal::kOpIdentity : 0U};
-  const size_t input_count = source ? 1 : node.inputs.size();
-  if (traced_views_.size() < input_count) traced_views_.resize(input_count);
-  if (given_outputs.size() > node.outputs.size()) {
-    session_->Note("Outputs past those that Graph::AddOp declared were not traced.");
-  }
-  for (uint32_t slot = 0; slot < std::min(given_outputs.size(), node.outputs.size()); ++slot) {
-    const Values values = Scratch(input_count + 1);
-    Value& output = values.back();
-    Reset(output, given_outputs[slot]);
-    if (source) {
-      Reset(values[0], given_outputs[slot]);
-      Identify(values[0], {});
-    } else {
-      const base::Lock lock(TracedOutputsMutex());
-      for (size_t i = 0; i < input_count; ++i) {
-        const internal::TracedOutput& from = node.inputs[i].node->outputs[node.inputs[i].slot];
-        CopyView(from.view, traced_views_[i]);
-        Reset(values[i], traced_views_[i]);
-        values[i].id = from.tensor_id;
-        values[i].extent = StandIn(from);
-        values[i].foreign = true;
-        values[i].summarised = from.summarised;
-        values[i].summary = from.summary;
-      }
-    }
-    const bool finite = Finish({call, NewIds(1), base::Ticks(), nullptr, &node, slot},
-                               values.first(input_count), values.last(1));
-    call.start_ticks = 0;
-
-    internal::TracedOutput& traced = node.outputs[slot];
-    session_->lineage().Forget(StandIn(traced));
-    if (!finite) session_->lineage().Alias(output.extent, StandIn(traced));
-    const base::Lock lock(TracedOutputsMutex());
-    traced.tensor_id = output.id;
-    traced.summarised = output.summarised;
-    traced.summary = output.summary;
-    CopyView(*output.view, traced.view);
-    traced.view.data = nullptr;
-  }
-  if (execution_ != 0) node_start_ticks_ = base::Ticks();
+  ThrowIfStopped();
 }
 
 const internal::RegionPath* ThreadRecorder::EnterRegion(std::string_view name) {

@@ -3,11 +3,38 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "opscope/internal/breaks.h"
 #include "opscope/internal/recorder.h"
+#include "runtime/engine/break_filter.h"
 #include "runtime/engine/session.h"
+#include "runtime/tensor/snapshot.h"
+
+namespace opscope::engine {
+
+// An Op's inputs as they were at its start, for a breakpoint at its end.
+class KeptInputs final : public internal::OperandValues {
+ public:
+  void Keep(Tensors inputs) {
+    count_ = inputs.size();
+    if (count_ != 0) Copy(inputs);
+  }
+
+  const internal::View* Fetch(internal::Side side, size_t index) noexcept override {
+    return side == internal::Side::kInput && index < count_ ? copies_[index].view() : nullptr;
+  }
+
+ private:
+  void Copy(Tensors inputs);
+
+  size_t count_ = 0;
+  std::vector<tensor::Snapshot> copies_;
+};
+
+}  // namespace opscope::engine
 
 namespace opscope::internal {
 
@@ -20,6 +47,7 @@ struct OpenOp {
   uint64_t outer_execution;
   std::vector<View> views;
   std::vector<lineage::Value> inputs;
+  engine::KeptInputs kept;
 };
 
 }  // namespace opscope::internal
@@ -39,15 +67,22 @@ class ThreadRecorder {
   void Attach(std::shared_ptr<Session> session);
   void Detach();
 
-  // The rest needs a session. `Operands` is a List of Tensor or of Operand.
+  // The rest needs a session. `Operands` is a List of Tensor or of Operand. What ends an op
+  // throws the BreakpointError that is left for `caller`.
   // Returns whether the outputs that were summarised are finite.
   template <typename Operands>
-  bool Commit(const internal::OpCall& call, Operands inputs, Operands outputs);
-  bool Check(const internal::OpCall& call, const internal::Operand& operand);
+  bool Commit(const internal::OpCall& call, Operands inputs, Operands outputs,
+              internal::Caller caller, internal::OperandValues* lent);
+  bool Check(const internal::OpCall& call, const internal::Operand& operand,
+             internal::Caller caller);
   internal::OpenOp* Begin(const internal::OpCall& call, const internal::GraphDefinition* graph,
                           Tensors inputs);
-  void Finish(std::unique_ptr<internal::OpenOp> op, Tensors outputs, uint64_t end_ticks);
+  void Finish(std::unique_ptr<internal::OpenOp> op, Tensors outputs, uint64_t end_ticks,
+              internal::Caller caller);
   void Trace(internal::NodeDefinition& node, Tensors outputs);
+  bool MaySave(const internal::OpCall& call, bool at_sink) {
+    return __builtin_expect(filter_ != nullptr, 0) && filter_->MaySave(call, at_sink);
+  }
 
   const internal::RegionPath* EnterRegion(std::string_view name);
   // These two work without a session.
@@ -63,10 +98,17 @@ class ThreadRecorder {
     const internal::OpCall& call;
     uint64_t id;
     uint64_t end_ticks;
+    internal::Caller caller;
+    internal::OperandValues* values = nullptr;
     const internal::GraphDefinition* graph = nullptr;
     const internal::NodeDefinition* node = nullptr;
     uint32_t slot = 0;
   };
+
+  // All but the first have their inputs described.
+  enum class Outcome : uint8_t { kPlain, kDetailed, kStopped };
+
+  class CurrentOp;
 
   uint64_t NewIds(uint64_t count);
   Values Scratch(size_t count);
@@ -74,19 +116,35 @@ class ThreadRecorder {
   void Summarise(lineage::Value& value) const;
   void Identify(lineage::Value& input, Values outputs) const;
   bool Finish(const Entry& entry, Values inputs, Values outputs);
-  std::shared_ptr<const lineage::Origin> Follow(const Entry& entry, Values inputs, Values outputs,
-                                                bool finite);
-  void Append(const Entry& entry, Values inputs, Values outputs, bool finite);
-  void AppendInParts(const Entry& entry, Values inputs, Values outputs, bool finite);
-  char* PutTensor(char* out, const lineage::Value& value, bool is_output);
+  lineage::Finding Follow(const Entry& entry, Values inputs, Values outputs, bool finite);
+  void Append(const Entry& entry, Values inputs, Values outputs, Outcome outcome);
+  void AppendInParts(const Entry& entry, Values inputs, Values outputs, Outcome outcome);
   template <typename Write>
   bool WithRoom(size_t bytes, const Write& write);
+
+  // In thread_graphs.cc.
+  void FinishRun(const Entry& entry, Values given_inputs, Values outputs);
+  std::shared_ptr<const tensor::Snapshot> KeepForConsumers(const internal::TracedOutput& output,
+                                                           const internal::View& view);
+
+  // In thread_breaks.cc.
+  void Store(lineage::Value& value, const internal::View& view);
+  void StoreOutputs(Values outputs);
+  Outcome Save(const Entry& entry, Values inputs, Values outputs, BreakFilter::Verdict verdict);
+  void Stop(const Entry& entry, Values inputs, Values outputs, const lineage::Origin* origin);
+  [[noreturn]] void Throw();
+  void ThrowIfStopped() {
+    if (__builtin_expect(thrown_.has_value(), 0)) Throw();
+  }
 
   uint32_t epoch_ = 0;
   uint32_t thread_ = 0;
   Lane* lane_ = nullptr;
   std::shared_ptr<Session> session_;
   const Config* config_ = nullptr;
+  bool stores_outputs_ = false;
+  std::unique_ptr<BreakFilter> filter_;    // Null without breakpoints.
+  std::optional<BreakpointError> thrown_;  // Once the op's bookkeeping is done.
   uint64_t next_id_ = 0;
   uint64_t id_limit_ = 0;
   uint64_t ops_ = 0;

@@ -1,4 +1,5 @@
-add_library(opscope SHARED interpreter_frame.cc interpreters.cc listeners.cc loader.cc recording.cc traceback.cc view.cc)
+add_library(opscope SHARED breakpoint.cc interpreter_frame.cc interpreters.cc listeners.cc loader.cc
+                           older_callers.cc recording.cc traceback.cc view.cc)
 add_library(opscope::opscope ALIAS opscope)
 target_include_directories(opscope
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -47,13 +47,14 @@ bool IsSet(const char* variable) {
 __attribute__((constructor)) void StartFromEnvironment() {
   const int saved_errno = errno;
   EnginePath();
-  if (IsSet("OPSCOPE_DIR")) {
+  const bool record = IsSet("OPSCOPE_DIR") || IsSet("OPSCOPE_BREAK") || IsSet("OPSCOPE_DEBUGGER");
+  if (record) {
     if (const Engine* engine = LoadEngine()) {
-      const std::string failure = engine->recorder->Start(nullptr);
+      const std::string failure = engine->recorder->Start(nullptr, nullptr);
       if (!failure.empty()) Warn(failure);
     }
   }
-  if (IsSet("OPSCOPE_DIR") || IsSet("OPSCOPE_TRACEBACK")) {
+  if (record || IsSet("OPSCOPE_TRACEBACK")) {
     if (const Engine* engine = LoadEngine()) engine->tracebacks->Install();
   }
   errno = saved_errno;

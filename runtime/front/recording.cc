@@ -18,7 +18,7 @@ internal::Recorder& TheRecorder() {
 
 namespace internal {
 
-void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept {
+void Record(std::string_view type, Tensors inputs, Tensors outputs) {
   TheRecorder().Record(type, inputs, outputs);
 }
 
@@ -26,7 +26,9 @@ OpenOp* BeginOp(std::string_view type, const GraphDefinition* graph, Tensors inp
   return TheRecorder().BeginOp(type, graph, inputs);
 }
 
-void FinishOp(OpenOp* op, Tensors outputs) noexcept { TheRecorder().FinishOp(op, outputs); }
+void FinishOp(OpenOp* op, Tensors outputs) { TheRecorder().FinishOp(op, outputs, Caller::kNative); }
+
+void AbandonOp(OpenOp* op) noexcept { TheRecorder().FinishOp(op, {}, Caller::kDestructor); }
 
 OpenRegion BeginRegion(std::string_view name) noexcept { return TheRecorder().BeginRegion(name); }
 
@@ -41,7 +43,7 @@ void SetMetadata(std::string_view key, const MetadataValue& value) noexcept {
 bool Start(const Options& options) noexcept {
   const internal::Engine* engine = internal::LoadEngine();
   if (engine == nullptr) return false;
-  const std::string failure = engine->recorder->Start(&options);
+  const std::string failure = engine->recorder->Start(&options, nullptr);
   if (!failure.empty()) internal::Warn(failure);
   return failure.empty();
 }
@@ -54,9 +56,9 @@ void Flush() noexcept {
   if (internal::IsRecording()) TheRecorder().Flush();
 }
 
-bool Check(std::string_view name, const Tensor& value) noexcept {
+bool Check(std::string_view name, const Tensor& value) {
   if (!internal::IsRecording()) return internal::AllFinite(ViewOf(value));
-  return TheRecorder().Check(name, {.view = &ViewOf(value)});
+  return TheRecorder().Check(name, {.view = &ViewOf(value)}, internal::Caller::kNative);
 }
 
 Graph::Graph(std::string_view name) noexcept {
@@ -82,7 +84,7 @@ Graph::Node Graph::AddOp(std::string_view type, std::string_view name, internal:
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-void Graph::Trace(const Node& op, Tensors outputs) const noexcept {
+void Graph::Trace(const Node& op, Tensors outputs) const {
   if (op.node != nullptr && internal::IsRecording()) TheRecorder().Trace(op.node, outputs);
 }
 

@@ -179,7 +179,7 @@ void RenewBequest(const fs::path& dir, const std::string& run) {
 
 void PinFolder(const fs::path& dir) {
   const std::string given = Variable("OPSCOPE_DIR");
-  if (!given.empty() && given[0] != '/') setenv("OPSCOPE_DIR", dir.c_str(), 1);
+  if (!given.starts_with('/')) setenv("OPSCOPE_DIR", dir.c_str(), 1);
 }
 
 }  // namespace opscope::launch

@@ -17,6 +17,9 @@ struct Rank {
 
 Rank RankFromEnvironment();
 
+// Where runs go if something asks for a recording and names no folder.
+inline constexpr const char* kDefaultFolder = "runs";
+
 inline constexpr const char* kRunNameRule =
     "a folder's name of at most 200 bytes, without a slash or a leading dot, and not \"latest\"";
 bool IsRunName(const std::string& text);
@@ -28,7 +31,7 @@ std::string ChooseRun(const std::filesystem::path& dir, bool from_environment);
 // Keeps descendants in the run after a script has set its own rank or address.
 void RenewBequest(const std::filesystem::path& dir, const std::string& run);
 
-// Makes a relative OPSCOPE_DIR absolute, so that descendants find it from any working directory.
+// Sets OPSCOPE_DIR to the absolute `dir`, so that descendants find it from any working directory.
 void PinFolder(const std::filesystem::path& dir);
 
 }  // namespace opscope::launch

@@ -240,8 +240,7 @@ void Lineage::Place(const Value& output, const TaintPtr& taint) {
   if (recent_.size() > kMaxRecent) recent_.pop_back();
 }
 
-std::shared_ptr<const Origin> Lineage::ObserveBad(const Op& given, std::span<Value> inputs,
-                                                  std::span<Value> outputs) {
+Finding Lineage::ObserveBad(const Op& given, std::span<Value> inputs, std::span<Value> outputs) {
   const base::Lock lock(mutex_);
   Op op = given;
   std::vector<Value> previous_outputs;
@@ -260,7 +259,8 @@ std::shared_ptr<const Origin> Lineage::ObserveBad(const Op& given, std::span<Val
     }
   }
 
-  std::shared_ptr<const Origin> first_fault;
+  Finding finding;
+  bool at_fault = false;
   for (size_t i = 0; i < outputs.size(); ++i) {
     Value& output = outputs[i];
     if (!output.bad()) {
@@ -279,13 +279,15 @@ std::shared_ptr<const Origin> Lineage::ObserveBad(const Op& given, std::span<Val
       Place(output, taint);
     }
     output.fault = IsFault(output.sink, *taint);
+    if (finding.origin == nullptr || (output.fault && !at_fault)) finding.origin = taint->origin;
+    at_fault |= output.fault;
     if (output.fault && !std::exchange(taint->origin->faulted, true) &&
         faults_.size() < kMaxFaults) {
-      if (faults_.empty()) first_fault = taint->origin;
+      finding.first_fault |= faults_.empty();
       faults_.push_back(taint);
     }
   }
-  return first_fault;
+  return finding;
 }
 
 void Lineage::ObserveFinite(const Op& op, std::span<Value> inputs, std::span<const Value> outputs) {

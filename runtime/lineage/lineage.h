@@ -26,8 +26,10 @@ struct Value {
   bool foreign;  // Its memory must not be read.
   bool has_link;
   bool fault;
+  bool has_values;
   internal::Summary summary;
   journal::Link link;
+  journal::StoredValues values;
 
   bool bad() const { return summarised && !summary.finite(); }
 };
@@ -46,6 +48,12 @@ struct Suspect {
   const internal::Stack* origin_stack;  // Null unless the op is an origin.
 };
 
+// What an op's non-finite outputs come to.
+struct Finding {
+  std::shared_ptr<const Origin> origin;  // Of the first that is a fault, or else of the first.
+  bool first_fault = false;              // Of the run.
+};
+
 class Lineage {
  public:
   // Lock-free. While false, an op with finite outputs need not call ObserveFinite().
@@ -53,9 +61,8 @@ class Lineage {
 
   // Both give an input that has no id that of the non-finite value that it is part of.
   void ObserveFinite(const Op& op, std::span<Value> inputs, std::span<const Value> outputs);
-  // Sets the links and the faults. Returns the origin if this is the run's first fault.
-  std::shared_ptr<const Origin> ObserveBad(const Op& given, std::span<Value> inputs,
-                                           std::span<Value> outputs);
+  // Sets the links and the faults.
+  Finding ObserveBad(const Op& given, std::span<Value> inputs, std::span<Value> outputs);
 
   bool Tainted(internal::Extent extent);
   void Forget(internal::Extent extent);

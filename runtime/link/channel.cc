@@ -49,6 +49,10 @@ Channel& Channel::operator=(Channel&& other) noexcept {
 
 bool Channel::Owned() const { return inode_ != 0 && InodeOfSocket(socket_) == inode_; }
 
+void Channel::Shutdown() {
+  if (Owned()) shutdown(socket_, SHUT_RDWR);
+}
+
 void Channel::Close() {
   if (Owned()) close(socket_);
   socket_ = -1;

@@ -29,7 +29,8 @@ class Channel {
   bool Ready() const;
 
   int descriptor() const { return socket_; }
-  void Close();  // Async-signal-safe.
+  void Shutdown();  // Ends a Receive() on another thread.
+  void Close();     // Async-signal-safe.
 
  private:
   bool Owned() const;

@@ -1,6 +1,6 @@
 opscope_part(layout SOURCES layout.cc)
-opscope_part(tensor SOURCES copy.cc small.cc summary.cc tally.cc
-             DEPENDS opscope_layout PkgConfig::hwy absl::function_ref)
+opscope_part(copy SOURCES copy.cc snapshot.cc DEPENDS opscope_layout absl::function_ref)
+opscope_part(tensor SOURCES small.cc summary.cc tally.cc DEPENDS opscope_copy PkgConfig::hwy)
 # Summarise() sets the floating-point environment itself, so the compiler may vectorise freely.
 set_source_files_properties(tally.cc PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;-fno-math-errno;-fno-trapping-math")

@@ -84,6 +84,18 @@ bool Presenter::IsInternal(const Frame& frame) {
   return rules_.IsInternal(frame);
 }
 
+bool Presenter::IsUsersOwn(const Frame& frame) {
+  const base::Lock lock(mutex_);
+  return rules_.IsUsersOwn(frame);
+}
+
+std::optional<Frame> Presenter::PlaceOf(const internal::Stack* stack) {
+  const std::vector<Frame> frames = Resolve(stack);
+  const base::Lock lock(mutex_);
+  const Frame* place = rules_.InnermostUsersOwn(frames);
+  return place != nullptr ? std::optional(*place) : std::nullopt;
+}
+
 std::vector<Frame> Presenter::Resolve(const internal::Stack* stack) {
   if (stack == nullptr) return {};
   const base::Lock lock(mutex_);

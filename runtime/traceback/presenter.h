@@ -35,6 +35,9 @@ class Presenter {
   void AddRule(const frames::Rule& rule);
   std::vector<frames::Rule> AddedRules();
   bool IsInternal(const frames::Frame& frame);
+  bool IsUsersOwn(const frames::Frame& frame);
+  // The frame to blame, as by Rules::InnermostUsersOwn().
+  std::optional<frames::Frame> PlaceOf(const internal::Stack* stack);
 
   // Less opscope's own frames and those that only carry out a throw. `stack` may be null.
   std::vector<frames::Frame> Resolve(const internal::Stack* stack);

@@ -56,6 +56,9 @@ class ProcessTracebacks final : public internal::Tracebacks {
   bool IsInternal(const Frame& frame) noexcept override {
     return Harmlessly([&] { return Presenter::Get().IsInternal(frame); });
   }
+  bool IsUsersOwn(const Frame& frame) noexcept override {
+    return Harmlessly([&] { return Presenter::Get().IsUsersOwn(frame); });
+  }
 
   const internal::Stack* CurrentStack() noexcept override { return stack::Capture(); }
   internal::ThrowSite SiteOf(const std::exception_ptr& exception) noexcept override {

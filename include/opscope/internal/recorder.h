@@ -1,6 +1,6 @@
 // The engine's recording interface, behind <opscope/opscope.h> and used directly by the hooks.
-// No method throws, changes errno or touches the floating-point flags. All may be called while
-// nothing is being recorded.
+// No method changes errno or touches the floating-point flags, and the only exception is a
+// BreakpointError. All may be called while nothing is being recorded.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +18,17 @@ namespace opscope::internal {
 // Interned for the life of the process, across recordings and forks.
 struct Name;
 struct Stack;
+
+// In <opscope/internal/breaks.h>.
+class BreakTest;
+class OperandValues;
+
+// Decides how a breakpoint's exception is raised.
+enum class Caller : uint8_t {
+  kNative,      // It is thrown.
+  kHook,        // It goes to the ScriptBreaks; without them, the program terminates.
+  kDestructor,  // It is not.
+};
 
 enum class StackKind : uint8_t {
   kMerged,      // Native and script frames.
@@ -78,7 +89,7 @@ struct Extent {
 
 class Recorder {
  public:
-  // For hooks.
+  // For hooks. The PyTorch adapter is compiled into users' programs: add only at this list's end.
   virtual const Name* Intern(std::string_view text) noexcept = 0;  // Null if memory ran out.
   virtual const Stack* CaptureStack(StackKind kind) noexcept = 0;  // Null if it cannot be had.
   virtual bool Wants(const Name* op_type) noexcept = 0;            // By OPSCOPE_OPS.
@@ -95,19 +106,24 @@ class Recorder {
   // Puts a limit of this recording, such as what a hook cannot see, into `info` and `why`.
   // Each text is kept once.
   virtual void Note(std::string_view text) noexcept = 0;
+  // While HasBreakpoints(): whether an op with this type, stack and module may have its values
+  // saved. Without `at_sink`, it is taken to be no fault.
+  virtual bool MaySave(const OpCall& call, bool at_sink) noexcept = 0;
+  virtual bool CommitWith(const OpCall& call, OperandValues& values) noexcept = 0;
 
   // For <opscope/opscope.h>, where they are described. `options` null: from the environment.
+  // `test`, if not null, stands for OPSCOPE_BREAK and must live as long as the process.
   // Returns the cause of a failure, or an empty string.
-  virtual std::string Start(const Options* options) noexcept = 0;
-  virtual std::string Validate(const Options& options) noexcept = 0;  // Without starting.
+  virtual std::string Start(const Options* options, BreakTest* test) noexcept = 0;
+  virtual std::string Validate(const Options& options, BreakTest* test) noexcept = 0;
   virtual void Stop() noexcept = 0;
   virtual void Flush() noexcept = 0;
   virtual void SetMetadata(std::string_view key, const MetadataValue& value) noexcept = 0;
-  virtual void Record(std::string_view type, Tensors inputs, Tensors outputs) noexcept = 0;
-  virtual bool Check(std::string_view label, const Operand& value) noexcept = 0;
+  virtual void Record(std::string_view type, Tensors inputs, Tensors outputs) = 0;
+  virtual bool Check(std::string_view label, const Operand& value, Caller caller) = 0;
   virtual OpenOp* BeginOp(std::string_view type, const GraphDefinition* graph,
                           Tensors inputs) noexcept = 0;
-  virtual void FinishOp(OpenOp* op, Tensors outputs) noexcept = 0;
+  virtual void FinishOp(OpenOp* op, Tensors outputs, Caller caller) = 0;
   virtual OpenRegion BeginRegion(std::string_view name) noexcept = 0;
   virtual void EndRegion(const OpenRegion& region) noexcept = 0;
   virtual GraphDefinition* DefineGraph(std::string_view name,
@@ -115,7 +131,7 @@ class Recorder {
   virtual NodeDefinition* DefineNode(GraphDefinition* graph, std::string_view type,
                                      std::string_view name, List<NodeOutput> inputs,
                                      int output_count) noexcept = 0;
-  virtual void Trace(NodeDefinition* node, Tensors outputs) noexcept = 0;
+  virtual void Trace(NodeDefinition* node, Tensors outputs) = 0;
 
  protected:
   ~Recorder() = default;

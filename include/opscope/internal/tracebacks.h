@@ -53,6 +53,7 @@ class Tracebacks {
   virtual void AddRule(std::string_view pattern, bool keep) noexcept = 0;
   // By the process's rules and the frame's marks.
   virtual bool IsInternal(const frames::Frame& frame) noexcept = 0;
+  virtual bool IsUsersOwn(const frames::Frame& frame) noexcept = 0;
 
   // The calling thread's merged stack; null if it cannot be had.
   virtual const Stack* CurrentStack() noexcept = 0;

@@ -1,0 +1,20 @@
+// What happens at an op that has met a breakpoint, once the op is in the journal.
+#pragma once
+
+#include <optional>
+
+#include "opscope/internal/breaks.h"
+#include "runtime/engine/session.h"
+
+namespace opscope::engine {
+
+// Whether an earlier breakpoint's exception is still on its way, so that this thread must not stop.
+bool IsRaising(const BreakSettings& settings, internal::Caller caller);
+
+BreakpointError::Place PlaceOf(const internal::Name* type, const internal::Stack* stack);
+
+// Waits for the debugger, or does what OPSCOPE_ON_BREAK says. Returns what is left to be thrown.
+std::optional<BreakpointError> Act(Session& session, const internal::LiveOp& op, uint64_t id,
+                                   const lineage::Origin* origin, internal::Caller caller);
+
+}  // namespace opscope::engine
