@@ -2,12 +2,11 @@
 
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "absl/strings/str_join.h"
+#include "reader/query/numbers.h"
 #include "reader/report/phrases.h"
 #include "runtime/format/dtypes.h"
-#include "runtime/tensor/elements.h"
 
 namespace opscope::diff {
 namespace {
@@ -24,58 +23,6 @@ std::string Exact(Number number, DType dtype) {
                       dtype != DType::kComplex128 && static_cast<float>(number) == number;
   if (narrow) return {text.data(), std::to_chars(text.data(), end, static_cast<float>(number)).ptr};
   return {text.data(), std::to_chars(text.data(), end, static_cast<double>(number)).ptr};
-}
-
-template <typename Type>
-Number Read(const char* bytes, size_t index) {
-  typename Type::Stored stored;
-  std::memcpy(&stored, bytes + index * sizeof stored, sizeof stored);
-  return Type::Widen(stored);
-}
-
-// A complex element is two numbers.
-auto ReaderOf(DType dtype) -> Number (*)(const char*, size_t) {
-  using tensor::Float8;
-  using tensor::NonFinite;
-  using tensor::Real;
-  switch (dtype) {
-    case DType::kFloat16:
-      return Read<tensor::Float16>;
-    case DType::kBFloat16:
-      return Read<tensor::BFloat16>;
-    case DType::kFloat32:
-    case DType::kComplex64:
-      return Read<Real<float>>;
-    case DType::kFloat64:
-    case DType::kComplex128:
-      return Read<Real<double>>;
-    case DType::kFloat8E5M2:
-      return Read<Float8<2, 15, NonFinite::kAsIeee>>;
-    case DType::kFloat8E4M3FN:
-      return Read<Float8<3, 7, NonFinite::kNanIsAllOnes>>;
-    case DType::kFloat8E4M3FNUZ:
-      return Read<Float8<3, 8, NonFinite::kNanIsNegativeZero>>;
-    case DType::kFloat8E5M2FNUZ:
-      return Read<Float8<2, 16, NonFinite::kNanIsNegativeZero>>;
-    case DType::kInt8:
-      return Read<Real<int8_t>>;
-    case DType::kInt16:
-      return Read<Real<int16_t>>;
-    case DType::kInt32:
-      return Read<Real<int32_t>>;
-    case DType::kInt64:
-      return Read<Real<int64_t>>;
-    case DType::kUInt16:
-      return Read<Real<uint16_t>>;
-    case DType::kUInt32:
-      return Read<Real<uint32_t>>;
-    case DType::kUInt64:
-      return Read<Real<uint64_t>>;
-    case DType::kBool:
-      return Read<tensor::Bool>;
-    default:
-      return Read<Real<uint8_t>>;
-  }
 }
 
 // 0 if they agree.
@@ -139,8 +86,8 @@ std::optional<Gap> CompareSummaries(const Value& a, const Value& b, const Tolera
 std::optional<Gap> CompareValues(const TensorValues& a, const TensorValues& b,
                                  const Tolerance& tolerance) {
   if (a.dtype == b.dtype && a.bytes == b.bytes) return {};
-  const auto read_a = ReaderOf(a.dtype);
-  const auto read_b = ReaderOf(b.dtype);
+  const auto read_a = reader::NumberReaderOf(a.dtype);
+  const auto read_b = reader::NumberReaderOf(b.dtype);
   const size_t count =
       a.bytes.size() / internal::ElementBytes(a.dtype) * format::InfoOf(a.dtype).parts;
   Number magnitude = 0;
