@@ -92,6 +92,25 @@ uintptr_t Register(unw_cursor_t& cursor, unw_regnum_t number) {
   return value;
 }
 
+// Returns false at the end of the stack. Else `interrupted` says whether the new frame was stopped
+// by a signal, and not in a call.
+bool Step(unw_cursor_t& cursor, bool& interrupted) {
+#ifdef __aarch64__
+  // Here libunwind's signal frame is the kernel's trampoline, not the frame after it. And it
+  // repeats a frame that has no unwind table, such as a fiber's first.
+  const auto place = [&] {
+    return std::pair(Register(cursor, UNW_REG_IP), Register(cursor, UNW_REG_SP));
+  };
+  const auto before = place();
+  interrupted = unw_is_signal_frame(&cursor) > 0;
+  return unw_step(&cursor) > 0 && place() != before;
+#else
+  if (unw_step(&cursor) <= 0) return false;
+  interrupted = unw_is_signal_frame(&cursor) > 0;
+  return true;
+#endif
+}
+
 // Of a step's reads, those of unwind tables lie above or below the stack, and are left out.
 void KeepStackReads(const Walk& walk, uintptr_t base, uintptr_t top, NativeStack& stack) {
   if (walk.read_register || walk.overflowed) stack.repeatable = false;
@@ -129,11 +148,12 @@ __attribute__((noinline)) NativeStack Unwind(const void* base_pointer) {
   unw_addr_space_t space = AddressSpace(stack.unloads);
   if (unw_init_remote(&cursor, space, &walk) != 0) return stack;
 
+  bool interrupted = false;
   for (uintptr_t low = walk.floor;;) {
-    const uintptr_t pc = Register(cursor, UNW_REG_IP) - (unw_is_signal_frame(&cursor) > 0 ? 0 : 1);
+    const uintptr_t pc = Register(cursor, UNW_REG_IP) - (interrupted ? 0 : 1);
     walk.reads.clear();
     walk.read_register = walk.overflowed = false;
-    const bool more = unw_step(&cursor) > 0;
+    const bool more = Step(cursor, interrupted);
     const uintptr_t high = more ? Register(cursor, UNW_REG_SP) : low;
     if (low > base || !stack.frames.empty()) {
       KeepStackReads(walk, base, std::max(low, high), stack);
