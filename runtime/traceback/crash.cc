@@ -14,6 +14,8 @@
 #include <unwind.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cerrno>
 #include <charconv>
 #include <new>
 #include <utility>
@@ -27,6 +29,8 @@ namespace {
 
 constexpr size_t kMaxWalkedFrames = size_t{1} << 22;
 constexpr size_t kReportStackBytes = size_t{2} << 20;
+
+constinit std::atomic<bool> g_emulated = false;
 
 // Cuts what does not fit.
 class Line {
@@ -179,7 +183,11 @@ struct Shared {
 
 void RunCopyAndWait(const Crash& crash, Shared& shared, int limit_ms) {
   // Not fork(), which runs the host's handlers and takes malloc's locks. No SIGCHLD either.
-  const auto copy = static_cast<pid_t>(syscall(SYS_clone, 0, 0, 0, 0, 0));
+  auto copy = static_cast<pid_t>(syscall(SYS_clone, 0, 0, 0, 0, 0));
+  if (copy < 0 && errno == EINVAL) {  // Linux takes these flags, but qemu-user does not.
+    g_emulated = true;
+    copy = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+  }
   if (copy == 0) RunCopy(crash, shared);
   if (copy < 0) return;
   constexpr int kStepMs = 2;
@@ -210,6 +218,16 @@ void PrintRaw(const CrashStack& stack) {
 }  // namespace
 
 void PrepareCrashReports() { FindLoadedObjects(); }
+
+void SendAgain(const Crash& crash) {
+  siginfo_t info = *crash.info;
+  info.si_signo = crash.signal;
+  // An emulator would take the details of a fault for a fault of its own.
+  if (g_emulated ||
+      syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), crash.signal, &info) != 0) {
+    raise(crash.signal);
+  }
+}
 
 void ReportCrash(const Crash& crash) {
   const std::string_view name =

@@ -34,4 +34,7 @@ void PrepareCrashReports();
 // within seconds whatever state the process is in. Call it with all signals blocked.
 void ReportCrash(const Crash& crash);
 
+// Sends the crash's signal to this thread, with its details where that is possible.
+void SendAgain(const Crash& crash);
+
 }  // namespace opscope::traceback

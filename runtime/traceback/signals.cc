@@ -8,7 +8,6 @@
 
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -107,11 +106,7 @@ void Report(const Crash& crash) {
 void Die(const Crash& crash) {
   const Action by_default{};
   sigaction(crash.signal, &by_default, nullptr);
-  siginfo_t info = *crash.info;
-  info.si_signo = crash.signal;
-  if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), crash.signal, &info) != 0) {
-    raise(crash.signal);
-  }
+  SendAgain(crash);
 }
 
 // The handler may never return: it may jump out and carry on, or exit.
