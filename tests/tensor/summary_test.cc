@@ -14,10 +14,6 @@
 #include "runtime/tensor/copy.h"
 #include "tests/tensor/reference.h"
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
 // Lets a view with byte strides reach the public interface.
 template <>
 struct opscope::internal::TensorAdapter<opscope::internal::View> {
@@ -192,21 +188,32 @@ TEST(Summary, NeitherTrapsNorTouchesFlagsOrErrno) {
 }
 
 #ifdef __x86_64__
+constexpr unsigned kFlushToZero = 0x8040;
+unsigned& ControlWord(std::fenv_t& environment) { return environment.__mxcsr; }
+#else
+constexpr unsigned kFlushToZero = 1 << 24;
+unsigned& ControlWord(std::fenv_t& environment) { return environment.__fpcr; }
+#endif
+
 TEST(Summary, DenormalsAreNotZeroUnderFlushToZero) {
   const std::vector<float> values(100, -FLT_TRUE_MIN);
   OnEachTarget([&] {
-    const unsigned before = _mm_getcsr();
-    const unsigned flushing = before | 0x8040 | FE_OVERFLOW;
-    _mm_setcsr(flushing);
+    std::feraiseexcept(FE_INVALID);
+    std::fenv_t flushing;
+    std::fegetenv(&flushing);
+    ControlWord(flushing) |= kFlushToZero;
+    std::fesetenv(&flushing);
     const Summary s = SummaryOf(values);
-    const unsigned after = _mm_getcsr();
-    _mm_setcsr(before);
-    EXPECT_EQ(after, flushing);
+    std::fenv_t after;
+    std::fegetenv(&after);
+    const int flags = std::fetestexcept(FE_INVALID);
+    std::fesetenv(FE_DFL_ENV);
+    EXPECT_EQ(ControlWord(after), ControlWord(flushing));
+    EXPECT_EQ(flags, FE_INVALID);
     EXPECT_EQ(s.negative, 100);
     EXPECT_EQ(s.mean, -FLT_TRUE_MIN);
   });
 }
-#endif
 
 TEST(DenseChunks, AreTheElementsInRowMajorOrder) {
   OnRandomTensors([](const View& view) {
