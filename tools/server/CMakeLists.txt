@@ -1,4 +1,10 @@
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+# Debian describes the library to pkg-config only, and conda-forge to CMake only.
+pkg_check_modules(cpp_httplib IMPORTED_TARGET cpp-httplib)
+if(cpp_httplib_FOUND)
+  add_library(httplib::httplib ALIAS PkgConfig::cpp_httplib)
+else()
+  find_package(httplib REQUIRED)
+endif()
 
 # Every file of tools/web is embedded, and served under its name.
 file(GLOB page_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/web/*.*)
@@ -15,7 +21,7 @@ configure_file(embedded.cc.in embedded.cc @ONLY)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.cc
                             PROPERTIES OBJECT_DEPENDS "${embedded}")
 
-opscope_part(http SOURCES guard.cc http.cc DEPENDS PkgConfig::httplib absl::strings Threads::Threads)
+opscope_part(http SOURCES guard.cc http.cc DEPENDS httplib::httplib absl::strings Threads::Threads)
 
 opscope_part(server
   SOURCES ${CMAKE_CURRENT_BINARY_DIR}/embedded.cc library.cc page_json.cc site.cc stock_page.cc
