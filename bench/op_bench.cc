@@ -26,10 +26,11 @@ constexpr int kStacks = 1000;
 
 class Recording {
  public:
-  explicit Recording(const std::string& keep = "") {
+  explicit Recording(const std::string& keep = "", const std::string& condition = "") {
     opscope::Options options;
     options.dir = folder_.string();
     options.keep = keep;
+    options.break_ = condition;
     if (!opscope::Start(options)) std::abort();
   }
   ~Recording() {
@@ -135,6 +136,29 @@ void OpWithWindow(benchmark::State& state) { OnCallingThread(state, "1000"); }
 BENCHMARK(Op)->UseManualTime()->Iterations(300);
 BENCHMARK(OpWithWindow)->UseManualTime()->Iterations(300);
 
+void Unmet(benchmark::State& state, const char* condition) {
+  const Recording recording("", condition);
+  const Operands operands;
+  AtDepth([&] { InBursts(state, [&](int) { operands.Record(); }); });
+}
+BENCHMARK_CAPTURE(Unmet, Fault, "fault")->UseManualTime()->Iterations(300);
+BENCHMARK_CAPTURE(Unmet, Place, "op ~ '^Sc' and file == 'op_bench.cc' and nan > 0")
+    ->UseManualTime()
+    ->Iterations(300);
+BENCHMARK_CAPTURE(Unmet, Value, "absmax > 1e4")->UseManualTime()->Iterations(300);
+
+// A timed op's inputs are copied if the condition could hold.
+void Timed(benchmark::State& state, const char* condition) {
+  const Recording recording("", condition);
+  const std::vector<float> in(state.range(), 1);
+  const std::vector<float> out = in;
+  AtDepth([&] { InBursts(state, [&](int) { opscope::Op("Scale", {in}).Finish({out}); }); });
+}
+BENCHMARK_CAPTURE(Timed, Plain, "")->UseManualTime()->Iterations(300)->Arg(16);
+BENCHMARK_CAPTURE(Timed, Unmet, "nan > 0")->UseManualTime()->Iterations(300)->Arg(16);
+BENCHMARK_CAPTURE(Timed, Plain, "")->UseManualTime()->Iterations(3)->Arg(1 << 16);
+BENCHMARK_CAPTURE(Timed, Unmet, "nan > 0")->UseManualTime()->Iterations(3)->Arg(1 << 16);
+
 // The calls that choose among the stacks are timed too, without recording, and taken off.
 void ManyStacks(benchmark::State& state) {
   const Recording recording;
@@ -222,6 +246,14 @@ const std::array kTargets = {
     Target("An op on two threads with a window", "TwoThreadsWithWindow", kOp, TimeAtMost(1.5)),
     Target("An op with a window, on the calling thread", "OpWithWindow", kOp, TimeAtMost(1)),
     Target("Flat out with a window", "FlatOut/Window", kAll, TimeAtMost(1)),
+    Target("An op with the breakpoint `fault`", "Unmet/Fault", kOp, TimeAtMost(1.2)),
+    Target("An op with a breakpoint on its type, file and NaNs", "Unmet/Place", kOp,
+           TimeAtMost(1.2)),
+    Target("An op with a breakpoint on its largest value", "Unmet/Value", kOp, TimeAtMost(1.2)),
+    Target("A timed op of 16 floats with a breakpoint on NaNs", "Timed/Unmet/16", "Timed/Plain/16",
+           TimeAtMost(1.2)),
+    Target("The same with 65,536 floats, whose input is copied", "Timed/Unmet/65536",
+           "Timed/Plain/65536", TimeAtMost(1.2)),
     Target("A region", "Region/1", "ClockGettime", TimeAtMost(2)),
     Target("A region among 1,000 siblings", "Region/1000", "ClockGettime", TimeAtMost(2)),
 };

@@ -29,9 +29,9 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "transformer": Workload(1, 24, 1.10),
-    "small_ops": Workload(100, 100, 1.7),
-    "numpy_stencil": Workload(30, 40, 1.35, peers=()),
+    "transformer": Workload(1, 24, 1.05),
+    "small_ops": Workload(100, 100, 1.45),
+    "numpy_stencil": Workload(30, 40, 1.25, peers=()),
 }
 PEER_NAMES = {"detect_anomaly": "detect_anomaly", "profiler": "the profiler with stacks"}
 

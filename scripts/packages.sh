@@ -8,7 +8,7 @@ build_packages=(
   libgrpc++-dev protobuf-compiler-grpc  # Optional: for remote debugging.
 )
 test_packages=(
-  binutils ca-certificates chromium chromium-driver clang git make python3-venv
+  binutils ca-certificates chromium chromium-driver clang gdb git make python3-venv
   libbenchmark-dev libdlpack-dev libgmock-dev libgtest-dev liblua5.4-dev
   libjemalloc2 libopenmpi-dev openmpi-bin time
 )

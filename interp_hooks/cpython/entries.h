@@ -27,7 +27,7 @@ Entries EntriesOf(PyObject* exception);
 // Puts back what a filter dropped, as far as the frames that are left still link to it.
 void RestoreDropped(Entries& entries);
 
-frames::Frame Describe(const Entry& entry);
+OPSCOPE_EXPORT frames::Frame Describe(const Entry& entry);
 
 // Gives `exception` a new traceback, since others may hold the old one. Native frames are made to
 // look like Python's, so that any printer shows them. On failure, changes nothing.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "interp_hooks/numpy/overwritten.h"
+
 namespace opscope::numpy {
 
 internal::Recorder* g_recorder = nullptr;
@@ -202,6 +204,41 @@ bool HasForeignArgument(const Arguments& arguments) {
   return found;
 }
 
+// Which argument is `out` is known only from the result, so the last one is taken for it.
+void KeepOverwritten(Function function, const Arguments& arguments) {
+  const std::span<PyObject* const> positional = arguments.positional;
+  PyObject* out = positional.size() > 1 ? positional.back() : nullptr;
+  const bool updates = function.role == Role::kUpdates;
+  if (updates)
+    out = arguments.self != nullptr || positional.empty() ? arguments.self : positional[0];
+  bool by_position = !updates;
+  ForEachKeyword(arguments, [&](PyObject* name, PyObject* value) {
+    if (!IsNamed(name, "out") || ItemsOf(value).empty()) return;
+    out = ItemsOf(value).front();
+    by_position = false;
+  });
+  const Array* target = out != nullptr ? AsArray(out) : nullptr;
+  if (target == nullptr || function.role == Role::kScatters) return;
+  internal::View view;
+  FillView(*target, view);
+  const internal::Extent written = ExtentOf(view);
+  const auto keep = [&](PyObject* object) {
+    const Array* array = object != nullptr ? AsArray(object) : nullptr;
+    if (array == nullptr) return;
+    FillView(*array, view);
+    const internal::Extent read = ExtentOf(view);
+    if (read.begin >= written.end || written.begin >= read.end) return;
+    const internal::Stack* stack = g_recorder->CaptureStack(internal::StackKind::kScriptOnly);
+    if (g_recorder->MaySave({.type = function.name, .stack = stack}, /*at_sink=*/false)) {
+      Overwritten::OfThisThread().Keep(view);
+    }
+  };
+  keep(arguments.self);
+  std::ranges::for_each(positional.first(positional.size() - (by_position ? 1 : 0)), keep);
+}
+
+void ForgetOverwritten() { Overwritten::OfThisThread().Clear(); }
+
 void RecordCall(Function function, const Arguments& arguments, PyObject* result,
                 uint64_t start_ticks) {
   const bool handed_back = function.role == Role::kComputes && arguments.self == nullptr &&
@@ -226,7 +263,11 @@ void Commit(const internal::Name* name, const Operands& inputs, const Operands& 
       .flags = flags | (inputs.has_literal() ? internal::kOpLiteral : 0U)};
   PyThreadState* thread =
       outputs.largest_size() >= kSizeWorthTheGil ? PyEval_SaveThread() : nullptr;
-  g_recorder->Commit(call);
+  if (internal::HasBreakpoints()) {
+    Overwritten::OfThisThread().Commit(call);
+  } else {
+    g_recorder->Commit(call);
+  }
   if (thread != nullptr) PyEval_RestoreThread(thread);
 }
 

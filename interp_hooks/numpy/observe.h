@@ -9,6 +9,7 @@
 
 #include "interp_hooks/numpy/operands.h"
 #include "interp_hooks/numpy/values.h"
+#include "opscope/internal/breaks.h"
 
 namespace opscope::numpy {
 
@@ -51,6 +52,10 @@ inline bool ShouldObserve() { return internal::IsRecording() && !t_state.inside;
 // callback, or an object that overrides NumPy's functions.
 bool HasForeignArgument(const Arguments& arguments);
 
+// Before a call that may meet a breakpoint.
+void KeepOverwritten(Function function, const Arguments& arguments);
+void ForgetOverwritten();
+
 // Records a call that succeeded. `start_ticks` is 0 if it was not timed.
 void RecordCall(Function function, const Arguments& arguments, PyObject* result,
                 uint64_t start_ticks);
@@ -71,11 +76,13 @@ template <typename Call>
 PyObject* Observe(Function function, const Arguments& arguments, Call call) {
   const uint64_t ops_before = t_state.ops;
   const bool whole = function.role == Role::kExports || !HasForeignArgument(arguments);
+  if (internal::HasBreakpoints()) KeepOverwritten(function, arguments);
   const uint64_t start_ticks = g_recorder->Now();
   PyObject* result = whole ? Unobserved(call) : call();
   if (result != nullptr && t_state.ops == ops_before) {
     RecordCall(function, arguments, result, start_ticks);
   }
+  if (internal::HasBreakpoints()) ForgetOverwritten();
   return result;
 }
 

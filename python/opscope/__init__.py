@@ -17,6 +17,7 @@ from opscope._tracebacks import (
 )
 
 __all__ = [
+    "BreakpointError",
     "CaliReader",
     "DataProvider",
     "DebugOptions",
@@ -38,8 +39,9 @@ __all__ = [
     "set_metadata",
 ]
 
-# What reads recordings is imported on first use, from these modules.
+# What a recording program seldom needs is imported on first use, from these modules.
 _LAZY = {
+    "BreakpointError": "_breaks",
     "DataProvider": "_provider",
     "Recording": "_reading",
     "CaliReader": "_run_readers",
@@ -51,6 +53,7 @@ _LAZY = {
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from opscope._breaks import BreakpointError
     from opscope._model import TreeScapeModel
     from opscope._provider import DataProvider
     from opscope._reading import Recording

@@ -5,15 +5,8 @@ import os
 from itertools import accumulate, pairwise
 from typing import Any
 
+from opscope._arrays import to_array
 from opscope._private_reader import reader, require
-
-# Bits of exponent and the exponent's bias.
-_FLOAT8 = {
-    "float8_e5m2": (5, 15),
-    "float8_e4m3fn": (4, 7),
-    "float8_e5m2fnuz": (5, 16),
-    "float8_e4m3fnuz": (4, 8),
-}
 
 
 class Recording:
@@ -54,27 +47,7 @@ class Recording:
         """
         numpy = require("numpy", "Recording.tensor")
         dtype, shape, data = reader.tensor(self._recording, id, pid or 0)
-        if dtype == "bfloat16":
-            values = (numpy.frombuffer(data, "<u2").astype("<u4") << 16).view("<f4")
-        elif dtype in _FLOAT8:
-            table = numpy.array([_float8(dtype, bits) for bits in range(256)], "float32")
-            values = table[numpy.frombuffer(data, "uint8")]
-        else:
-            values = numpy.frombuffer(data, dtype)
-        return values.reshape(tuple(memoryview(shape).cast("q")))
-
-
-def _float8(dtype: str, bits: int) -> float:
-    exponent_bits, bias = _FLOAT8[dtype]
-    sign, magnitude = -1.0 if bits >> 7 else 1.0, bits & 0x7F
-    if dtype.endswith("fnuz"):
-        if bits == 0x80:
-            return float("nan")
-    elif magnitude >= (0x7C if exponent_bits == 5 else 0x7F):
-        return sign * float("inf") if magnitude == 0x7C else float("nan")
-    steps = 1 << (7 - exponent_bits)
-    exponent, fraction = divmod(magnitude, steps)
-    return sign * (fraction / steps + (exponent > 0)) * 2.0 ** (max(exponent, 1) - bias)
+        return to_array(numpy, dtype, tuple(memoryview(shape).cast("q")), data)
 
 
 def _unpack(*column: Any) -> Any:

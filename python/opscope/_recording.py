@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 class recording:
     """Record the body of a `with` statement into a new run under `dir`.
 
-    Each argument means what the variable OPSCOPE_<NAME> means, and defaults to it. Entering raises
-    ValueError for a bad value, and OSError if the folder cannot be used.
+    Each argument means what the variable OPSCOPE_<NAME> means, and defaults to it. `break_` may
+    also be a function of the op. Entering raises ValueError for a bad value, and OSError if the
+    folder cannot be used.
     """
 
     def __init__(
@@ -33,7 +34,11 @@ class recording:
         sources: bool | str | None = None,
         keep: int | str | None = None,
         max_size: int | str | None = None,
+        break_: str | Callable[[Any], object] | None = None,
+        on_break: str | None = None,
+        debugger: str | None = None,
     ) -> None:
+        self._test = break_ if callable(break_) else None
         if isinstance(sources, bool):
             sources = "on" if sources else "off"
         if dtypes is not None and not isinstance(dtypes, str):
@@ -47,10 +52,18 @@ class recording:
             _text("sources", sources),
             _text("keep", _digits(keep)),
             _text("max_size", _digits(max_size)),
+            _text("break_", None if callable(break_) else break_),
+            _text("on_break", on_break),
+            _text("debugger", debugger),
         ]
 
     def __enter__(self) -> None:
-        _native.start(*self._options)
+        _native.start(self._test is not None, *self._options)
+        _native.ignore_breakpoints(False)
+        if self._test is not None:
+            from opscope import _breaks
+
+            _breaks.test = self._test
         _startup.activate()
         _announce_change()
 

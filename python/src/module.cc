@@ -23,7 +23,9 @@ int Execute(PyObject* module) {
   if (!file) return -1;
   cpython::SetPackageFolder(std::filesystem::path(Text(file.get())).parent_path());
   cpython::Attach();
-  return AddRecording(module) && AddTracebacks(module) && AddBoundary(module) ? 0 : -1;
+  return AddRecording(module) && AddTracebacks(module) && AddBoundary(module) && AddBreaks(module)
+             ? 0
+             : -1;
 }
 
 }  // namespace

@@ -5,12 +5,17 @@
 
 #include "interp_hooks/cpython/object.h"
 #include "opscope/internal/engine.h"
+#include "opscope/internal/recorder.h"
 
 namespace opscope::python {
 
 bool AddBoundary(PyObject* module);
+bool AddBreaks(PyObject* module);
 bool AddRecording(PyObject* module);
 bool AddTracebacks(PyObject* module);
+
+// Calls the function that opscope._breaks holds.
+internal::BreakTest* CallableBreakpoint();
 
 // Null, with an exception pending, if it does not load.
 const internal::Engine* RequireEngine();

@@ -31,11 +31,14 @@ PyObject* IsRecording(PyObject* /*module*/, PyObject* /*arguments*/) {
 }
 
 PyObject* Start(PyObject* /*module*/, PyObject* arguments) {
-  constexpr std::array kFields = {&Options::dir,  &Options::run,     &Options::mode,
-                                  &Options::ops,  &Options::dtypes,  &Options::sources,
-                                  &Options::keep, &Options::max_size};
+  constexpr std::array kFields = {&Options::dir,      &Options::run,      &Options::mode,
+                                  &Options::ops,      &Options::dtypes,   &Options::sources,
+                                  &Options::keep,     &Options::max_size, &Options::break_,
+                                  &Options::on_break, &Options::debugger};
   Options options;
-  for (Py_ssize_t i = 0; const auto field : kFields) {
+  internal::BreakTest* test =
+      PyTuple_GetItem(arguments, 0) == Py_True ? CallableBreakpoint() : nullptr;
+  for (Py_ssize_t i = 1; const auto field : kFields) {
     PyObject* text = PyTuple_GetItem(arguments, i++);
     if (text == nullptr) return nullptr;
     options.*field = Text(text);
@@ -43,10 +46,10 @@ PyObject* Start(PyObject* /*module*/, PyObject* arguments) {
   const internal::Engine* engine = RequireEngine();
   if (engine == nullptr) return nullptr;
   PyObject* type = PyExc_ValueError;
-  std::string failure = engine->recorder->Validate(options, nullptr);
+  std::string failure = engine->recorder->Validate(options, test);
   if (failure.empty()) {
     type = PyExc_OSError;
-    failure = engine->recorder->Start(&options, nullptr);
+    failure = engine->recorder->Start(&options, test);
   }
   if (failure.empty()) Py_RETURN_NONE;
   if (const Ref message = cpython::String(failure)) PyErr_SetObject(type, message.get());

@@ -1,5 +1,7 @@
 #include "runtime/engine/break_actions.h"
 
+#include <cxxabi.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <exception>
@@ -39,6 +41,11 @@ BreakpointError ErrorFor(const Session& session, const internal::LiveOp& op, uin
   return {format::Printable(message), birth};
 }
 
+bool IsHandlingBreakpoint() {
+  const std::type_info* handled = abi::__cxa_current_exception_type();
+  return handled != nullptr && *handled == typeid(BreakpointError);
+}
+
 void Trap() {
   sigset_t trap;
   sigset_t previous;
@@ -52,10 +59,11 @@ void Trap() {
 }  // namespace
 
 bool IsRaising(const BreakSettings& settings, Caller caller) {
-  if (!settings.debugger.empty() || settings.action > OnBreak::kPdb) return false;
+  const bool raises = settings.debugger.empty() && settings.action <= OnBreak::kPdb;
+  if (!raises && settings.test == nullptr) return false;  // A test's own error is raised too.
   internal::ScriptBreaks* script = internal::g_script_breaks;
   return caller == Caller::kDestructor || std::uncaught_exceptions() > 0 ||
-         (script != nullptr && script->Busy());
+         IsHandlingBreakpoint() || (script != nullptr && script->Busy());
 }
 
 Place PlaceOf(const internal::Name* type, const internal::Stack* stack) {

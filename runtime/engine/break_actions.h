@@ -8,7 +8,7 @@
 
 namespace opscope::engine {
 
-// Whether an earlier breakpoint's exception is still on its way, so that this thread must not stop.
+// Whether an earlier breakpoint's exception is on its way or being handled: no op stops then.
 bool IsRaising(const BreakSettings& settings, internal::Caller caller);
 
 BreakpointError::Place PlaceOf(const internal::Name* type, const internal::Stack* stack);

@@ -21,6 +21,8 @@ using internal::Summary;
 
 constexpr condition::Fields kOfStack = FieldsOf(Field::kFile, Field::kLine);
 constexpr condition::Fields kOfSite = kOfStack | FieldsOf(Field::kOp, Field::kModule, Field::kRank);
+constexpr condition::Fields kOfHealth =
+    FieldsOf(Field::kFault, Field::kHasInfOrNan, Field::kNan, Field::kInf);
 constexpr double kPollNs = 50e6;
 
 // An op of which only the place is known; it is taken to be finite.
@@ -29,8 +31,11 @@ class SiteSubject final : public condition::Subject {
   SiteSubject(const OpCall& call, const internal::Stack* stack)
       : call_(call), place_(traceback::Presenter::Get().PlaceOf(stack)) {}
 
+  std::optional<double> count;  // Of NaNs and of infinities: 0, or unknown without a summary.
+
   std::optional<double> Number(Field field) override {
     if (field == Field::kRank) return launch::RankFromEnvironment().rank.value_or(0);
+    if (field == Field::kNan || field == Field::kInf) return count;
     if (field != Field::kLine) return 0;
     return place_ && place_->line > 0 ? std::optional<double>(place_->line) : std::nullopt;
   }
@@ -164,8 +169,11 @@ const BreakFilter::Site& BreakFilter::Learn(const Key& key, const OpCall& call) 
       return plan_.stepping || plan_.test != nullptr || !stop.Given(subject, zero).never() ||
              !watch.Given(subject, zero).never();
     };
+    bool if_finite = may_save(kOfHealth);
+    subject.count = 0;
+    if_finite = if_finite || may_save(kOfHealth);
     return &(sites_[key] = {key, stop, watch, may_save(0), may_save(FieldsOf(Field::kFault)),
-                            may_save(FieldsOf(Field::kFault, Field::kHasInfOrNan))});
+                            if_finite});
   });
   if (site == nullptr) throw std::bad_alloc();
   return *site;

@@ -113,6 +113,7 @@ void Long() {
   try {
     TakeLog({2});
   } catch (const opscope::BreakpointError&) {
+    TakeLog({3});  // No op stops in the handler.
     for (int i = 0; i < 100'000; ++i) opscope::Record("Common", {}, {1.0});
   }
 }
@@ -121,8 +122,8 @@ void Long() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> programs = {
-      {"cool", Cool},   {"catch", Catch},     {"unfinished", Unfinished}, {"graph", InGraph},
-      {"traps", Traps}, {"threads", Threads}, {"options", FromOptions},   {"forever", Forever},
+      {"cool", Cool},   {"catch", Catch},      {"unfinished", Unfinished}, {"graph", InGraph},
+      {"traps", Traps}, {"threads", Threads},  {"options", FromOptions},   {"forever", Forever},
       {"long", Long},   {"children", Children}};
   if (argc == 2) programs.at(argv[1])();
   std::puts("done");

@@ -58,7 +58,7 @@ class BreakTest {
 // An interpreter that acts on a breakpoint at its next safe point. Called with no lock held.
 class ScriptBreaks {
  public:
-  // Whether it has yet to act on this thread's last one. Until then no op stops.
+  // Whether this thread's last one is yet to be raised, or being handled.
   virtual bool Busy() noexcept = 0;
   // Raises `error`, or else opens its debugger. Returns false if it cannot.
   virtual bool Schedule(const LiveOp& op, const BreakpointError& error, bool debug) noexcept = 0;

@@ -63,8 +63,23 @@ TensorKind Call::Begin(const Operator& op, const at::RecordFunction& event) {
       if (held.read || held.written) RecordReceptions(held.tensor);
     }
   }
+  if (internal::HasBreakpoints() && !op.only_aliases) KeepOverwritten();
   start_ticks_ = Recorder().Now();
   return kind_;
+}
+
+void Call::KeepOverwritten() {
+  const auto is_overwritten = [&](const Held& input) {
+    return input.read && std::any_of(arguments_.begin(), arguments_.end(), [&](const Held& held) {
+             return held.written && held.index == input.index &&
+                    StorageOf(held.tensor) == StorageOf(input.tensor);
+           });
+  };
+  for (Held& held : arguments_) {
+    if (!is_overwritten(held)) continue;
+    if (!MayStop(operator_->type, GetSite(t_thread), /*at_sink=*/false)) return;
+    held.before = CopyOf(held.tensor, held.tensor.device());
+  }
 }
 
 void Call::Hold(const c10::IValue& value, Argument argument, int32_t index,
@@ -198,7 +213,7 @@ void Call::RecordElement(Thread& thread, int32_t index) {
   }
   for (const Held& held : arguments_) {
     if (!belongs(held)) continue;
-    if (held.read) op.AddInput(held.tensor);
+    if (held.read) op.AddInput(held.tensor).kept = held.before;
     if (held.written) MarkSink(thread, held, op.AddOutput(held.tensor));
   }
   for (const Literal& literal : literals_) {

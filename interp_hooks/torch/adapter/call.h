@@ -29,6 +29,7 @@ class Call {
     bool read;
     bool written;
     bool statistic;
+    at::Tensor before{};  // A copy, if the op overwrites it and may meet a breakpoint.
   };
 
   struct Literal {
@@ -37,6 +38,7 @@ class Call {
   };
 
   void Hold(const c10::IValue& value, Argument argument, int32_t index, std::vector<Held>& into);
+  void KeepOverwritten();
   void HoldResults(const at::RecordFunction& event);
   bool ScalesLoss() const;
 

@@ -4,9 +4,18 @@
 #include <vector>
 
 #include "../common/sites.h"
+#include "kept_values.h"
 #include "tensors.h"
 
 namespace opscope::pytorch {
+
+inline bool MayStop(const internal::Name* type, Site site, bool at_sink) {
+  internal::OpCall call;
+  call.type = type;
+  call.stack = site.stack;
+  call.module = site.module;
+  return Recorder().MaySave(call, at_sink);
+}
 
 struct Op {
   const internal::Name* type = nullptr;  // If null, only `fresh` and `step` count.
@@ -20,6 +29,7 @@ struct Op {
   bool waits_for_device = false;  // The op itself has, as item() does.
   bool is_exact_copy = false;     // Its one output has the values of its one input.
   bool uninitialised = false;     // Finite garbage is not worth a summary that differs in each run.
+  bool may_stop = false;  // It may meet a breakpoint, and is committed while its tensors last.
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
 
@@ -31,7 +41,7 @@ struct Op {
     flags = new_flags;
     start_ticks = end_ticks = 0;
     fresh = {};
-    waits_for_device = is_exact_copy = uninitialised = false;
+    waits_for_device = is_exact_copy = uninitialised = may_stop = false;
     inputs.clear();
     outputs.clear();
   }
@@ -62,7 +72,12 @@ struct Op {
     call.start_ticks = start_ticks;
     call.end_ticks = end_ticks;
     call.flags = flags;
-    Recorder().Commit(call);
+    if (may_stop) {
+      KeptValues values(inputs, outputs);
+      Recorder().CommitWith(call, values);
+    } else {
+      Recorder().Commit(call);
+    }
   }
 
  private:

@@ -63,7 +63,8 @@ struct Batch {
   std::deque<Lane> lanes;
 };
 
-// Its tensors are its own and have no Python objects, so nothing here takes the GIL.
+// Its tensors are its own and have no Python objects, so nothing here takes the GIL. Those of an op
+// that may stop are only passed through.
 class Queue {
  public:
   void Add(Op&& op, std::vector<Started>& summaries) {
@@ -97,6 +98,12 @@ class Queue {
       Commit(sealed_.front());
       sealed_.pop_front();
     }
+  }
+
+  // Waits for all, and hands back the op that may stop: that must not happen under our lock.
+  std::optional<Op> TakeStopping() {
+    Advance(0);
+    return std::exchange(stopping_, std::nullopt);
   }
 
   bool empty() const { return open_.ops.empty() && sealed_.empty(); }
@@ -148,12 +155,17 @@ class Queue {
         if (output.is_on_device && output.summarised) memory_.Write(output);
       }
       if ((op.flags & internal::kOpIdentity) != 0) op.inputs = op.outputs;
-      op.Commit();
+      if (op.may_stop) {
+        stopping_ = std::move(op);
+      } else {
+        op.Commit();
+      }
     }
   }
 
   Batch open_;
   std::deque<Batch> sealed_;
+  std::optional<Op> stopping_;
   DeviceMemory memory_;
 };
 
@@ -232,12 +244,14 @@ bool SummariseOutputs(Op& op, std::vector<Started>& summaries) {
 // The engine would read them too late. It never reads one that the op has overwritten.
 void SummariseInputsOnHost(Op& op) {
   for (Slot& input : op.inputs) {
-    const auto overwrote = [&](const Slot& output) {
-      return Overlap(ExtentOf(input.view), ExtentOf(output.view));
-    };
-    if (!input.is_on_device && std::none_of(op.outputs.begin(), op.outputs.end(), overwrote)) {
-      SummariseNow(input);
-    }
+    if (!input.is_on_device && !IsOverwritten(input, op.outputs)) SummariseNow(input);
+  }
+}
+
+void KeepDeviceTensors(Op& op) {
+  for (Slot& output : op.outputs) output.kept = output.on_device;
+  for (Slot& input : op.inputs) {
+    if (!input.kept.defined() && !IsOverwritten(input, op.outputs)) input.kept = input.on_device;
   }
 }
 
@@ -255,6 +269,8 @@ void Enqueue(Op& op, const Slot* on_device) {
     if (IsCapturing(*stream, 0)) return;
   }
   const bool host_has_waited = op.waits_for_device && stream;
+  const bool may_stop = op.may_stop;
+  if (may_stop) KeepDeviceTensors(op);
   std::vector<Started> summaries;
   if (op.end_ticks == 0) op.end_ticks = Recorder().Now();
   if (SummariseOutputs(op, summaries)) SummariseInputsOnHost(op);
@@ -263,15 +279,25 @@ void Enqueue(Op& op, const Slot* on_device) {
     if (input.on_device.defined() && !HasFractions(input.on_device)) input.view.data = nullptr;
     input.on_device.reset();
   }
+  std::optional<Op> stopping;
   WithQueue([&](Queue& queue) {
     queue.Add(std::move(op), summaries);
+    if (may_stop) stopping = queue.TakeStopping();
     if (host_has_waited) queue.CatchUpWith(*stream);
   });
+  if (stopping) stopping->Commit();
 }
 
 }  // namespace
 
 void Submit(Op& op) {
+  if (internal::HasBreakpoints()) {
+    const auto is_sink = [](const Slot& slot) {
+      return slot.sink != internal::Sink::kNone && slot.sink != internal::Sink::kResult;
+    };
+    op.may_stop =
+        MayStop(op.type, op.site, std::any_of(op.outputs.begin(), op.outputs.end(), is_sink));
+  }
   const Slot* on_device = FirstOnDevice(op.outputs);
   if (on_device == nullptr) on_device = FirstOnDevice(op.inputs);
   if (on_device == nullptr && IsUpToDate()) {

@@ -4,6 +4,9 @@
 #include <ATen/core/Tensor.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "engine.h"
 
 namespace opscope::pytorch {
@@ -31,6 +34,7 @@ struct Slot {
   internal::Sink sink = internal::Sink::kNone;
   at::Tensor on_device;  // The values, if only their device may read them.
   bool is_on_device = false;
+  at::Tensor kept;  // For a breakpoint: the values, if `view` does not lead to them.
 
   internal::Operand AsOperand() const {
     return {&view, summarised ? &summary : nullptr, sink, by_value};
@@ -51,6 +55,12 @@ inline uint64_t ElementCount(const internal::View& view) {
 
 inline bool Overlap(internal::Extent a, internal::Extent b) {
   return a.begin < b.end && b.begin < a.end;
+}
+
+inline bool IsOverwritten(const Slot& input, const std::vector<Slot>& outputs) {
+  return std::any_of(outputs.begin(), outputs.end(), [&](const Slot& output) {
+    return Overlap(ExtentOf(input.view), ExtentOf(output.view));
+  });
 }
 
 // Null for a tensor that has none.

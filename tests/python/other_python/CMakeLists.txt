@@ -19,6 +19,9 @@ add_custom_target(opscope_engine)
 add_library(opscope_frames INTERFACE IMPORTED)
 target_link_libraries(opscope_frames INTERFACE ${MAIN_BUILD}/runtime/frames/libopscope_frames.a
                       ${MAIN_BUILD}/runtime/format/libopscope_format.a)
+add_library(opscope_copy INTERFACE IMPORTED)
+target_link_libraries(opscope_copy INTERFACE ${MAIN_BUILD}/runtime/tensor/libopscope_copy.a
+                      ${MAIN_BUILD}/runtime/tensor/libopscope_layout.a)
 
 add_subdirectory(${root}/interp_hooks/cpython cpython)
 add_subdirectory(${root}/python/src extension)
