@@ -1,7 +1,11 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)
-find_package(Protobuf REQUIRED)
+# Since version 22, only its own package knows the libraries that it needs. Debian has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
 pkg_check_modules(unwind REQUIRED IMPORTED_TARGET libunwind-generic)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
