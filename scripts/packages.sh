@@ -10,7 +10,7 @@ build_packages=(
 test_packages=(
   binutils ca-certificates chromium chromium-driver clang gdb git make python3-venv
   libbenchmark-dev libdlpack-dev libgmock-dev libgtest-dev liblua5.4-dev
-  libjemalloc2 libopenmpi-dev openmpi-bin time
+  libjemalloc2 libopenmpi-dev openmpi-bin openssl time
 )
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy shellcheck)

@@ -34,7 +34,8 @@ std::vector<char*> RelayEnvironment() {
   std::vector<char*> kept;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!text.starts_with("OPSCOPE_") && !text.starts_with("LD_PRELOAD=")) kept.push_back(*entry);
+    const bool ours = text.starts_with("OPSCOPE_") && !text.starts_with("OPSCOPE_TRACEBACK=");
+    if (!ours && !text.starts_with("LD_PRELOAD=")) kept.push_back(*entry);
   }
   kept.push_back(nullptr);
   return kept;

@@ -76,6 +76,11 @@ def test_the_installed_command_finds_the_runtime_to_preload(prefix, runs):
     assert f"{prefix}/lib/libopscope_engine.so" in result.stdout
 
 
+def test_the_installed_relay_starts(prefix, tmp_path):
+    result = run(prefix / "lib/opscope-relay", "listen", 0, tmp_path / "socket", tmp_path, input="")
+    assert result.stdout.startswith("grpc://127.0.0.1:")
+
+
 def test_each_public_header_compiles_alone_as_cpp17(prefix):
     flags = run("pkg-config", "--cflags", "eigen3", "lua5.4").stdout.replace("-I", "-isystem")
     headers = sorted((prefix / "include/opscope").glob("*.h"))
@@ -89,7 +94,7 @@ def test_each_public_header_compiles_alone_as_cpp17(prefix):
 def test_nothing_installed_points_back_at_the_checkout(prefix):
     for file in [*prefix.rglob("*.cmake"), *prefix.rglob("*.pc")]:
         assert str(ROOT) not in file.read_text(), file
-    for file in [*shared_libraries(prefix), prefix / "bin/opscope"]:
+    for file in [*shared_libraries(prefix), prefix / "bin/opscope", prefix / "lib/opscope-relay"]:
         dynamic = run("readelf", "--dynamic", file).stdout
         assert "(RUNPATH)" not in dynamic, file
         (path,) = re.findall(r"rpath: \[(.*)\]", dynamic)
@@ -109,7 +114,8 @@ def test_only_our_own_names_are_exported(prefix):
 
 
 def test_the_library_configures_without_the_tests_dependencies(tmp_path):
-    absent = ["GTest", "benchmark", "Eigen3", "Python", "Lua", "MPI"]
+    absent = ["GTest", "benchmark", "Eigen3", "Python", "Lua", "MPI", "gRPC"]
     options = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in absent]
-    run("cmake", "-S", ROOT, "-B", tmp_path, "-DBUILD_TESTING=OFF", *options, timeout=300)
+    result = run("cmake", "-S", ROOT, "-B", tmp_path, "-DBUILD_TESTING=OFF", *options, timeout=300)
+    assert "building all but remote debugging" in result.stdout
     assert not (tmp_path / "tests").exists()

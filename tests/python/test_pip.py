@@ -68,6 +68,9 @@ def test_install(folder, source, tmp_path, script, runs):
     result = outside(env / "bin/opscope", "run", "-o", runs, env / "bin/python", program)
     assert f"{program}:2" in result.stdout + result.stderr
     outside(env / "bin/opscope", "why", runs, status=1)
+    (relay,) = env.glob("lib/python3*/site-packages/opscope/lib/opscope-relay")
+    listened = outside(relay, "listen", 0, tmp_path / "socket", tmp_path / "copies", input="")
+    assert listened.stdout.startswith("grpc://127.0.0.1:")
     broken = script("import importlib; importlib.import_module('missing')\n", "broken.py")
     script("raise ValueError", "missing.py")
     stderr = outside(env / "bin/python", broken, status=1, OPSCOPE_TRACEBACK="filtered").stderr

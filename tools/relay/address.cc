@@ -79,12 +79,8 @@ absl::StatusOr<Address> ParseAddress(std::string_view text) {
 absl::StatusOr<Url> ParseUrl(std::string_view text) {
   const bool tls = text.starts_with("grpcs://");
   if (tls || text.starts_with("grpc://")) {
-    const std::string_view rest = text.substr(text.find("//") + 2);
-    const size_t slash = std::min(rest.find('/'), rest.size());
-    const absl::StatusOr<Address> address = ParseAddress(rest.substr(0, slash));
-    if (address.ok() && !address->host.empty() && address->port != 0) {
-      return Url{tls, *address, std::string(rest.substr(slash))};
-    }
+    const absl::StatusOr<Address> address = ParseAddress(text.substr(text.find("//") + 2));
+    if (address.ok() && !address->host.empty() && address->port != 0) return Url{tls, *address};
   }
   return NotA(text, "grpc://HOST:PORT or grpcs://HOST:PORT");
 }

@@ -20,9 +20,8 @@ struct Address {
 struct Url {
   bool tls = false;
   Address address;
-  std::string path;  // Empty, or from its slash on.
 
-  std::string ToString() const;  // Without the path.
+  std::string ToString() const;
 };
 
 // PORT, :PORT or HOST:PORT, with an IPv6 address in brackets.

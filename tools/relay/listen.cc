@@ -111,23 +111,22 @@ void AwaitEndOfInput() {
 
 }  // namespace
 
-absl::Status Listen(const Listening& given) {
+absl::Status Listen(Listening options) {
   // At a terminal, Ctrl-C is meant for the debugger.
   std::signal(SIGINT, SIG_IGN);
   RaiseDescriptorLimit();
 
-  const absl::StatusOr<Address> asked = ParseAddress(given.address);
+  const absl::StatusOr<Address> asked = ParseAddress(options.address);
   OPSCOPE_TRY(asked.status());
   const Address address = {asked->host.empty() ? "127.0.0.1" : asked->host, asked->port};
-  const auto credentials = CredentialsOf(given);
+  const auto credentials = CredentialsOf(options);
   OPSCOPE_TRY(credentials.status());
   OPSCOPE_TRY(CheckBindable(address));
 
-  Listening options = given;
   std::error_code error;
-  options.folder = absolute(given.folder, error);
-  if (!error) create_directories(options.folder, error);
-  if (error) return base::FileError(error.value(), "create", given.folder);
+  create_directories(options.folder, error);
+  if (!error) options.folder = absolute(options.folder, error);
+  if (error) return base::FileError(error.value(), "create", options.folder);
 
   Service service(options);
   grpc::ServerBuilder builder;

@@ -22,6 +22,6 @@ struct Listening {
 };
 
 // Prints the URL for OPSCOPE_DEBUGGER, and serves until standard input ends.
-absl::Status Listen(const Listening& options);
+absl::Status Listen(Listening options);
 
 }  // namespace opscope::relay

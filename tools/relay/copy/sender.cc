@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 #include <thread>
 
@@ -93,16 +92,16 @@ absl::Status Sender::Finish() {
   }
   // The record that says "finished" must not arrive without the rest.
   std::vector<std::string> names = InOrderOfWriting();
-  std::ranges::stable_partition(names,
-                                [](auto& name) { return name != NameOf(format::kMetadata); });
+  std::stable_partition(names.begin(), names.end(),
+                        [](auto& name) { return name != NameOf(format::kMetadata); });
   return SendChanges(names);
 }
 
 // Against the order of writing, so that whatever a record refers to is sent with it.
 absl::Status Sender::Survey() {
   const std::vector<std::string> record_files = RecordFileNames();
-  for (const std::string& name : record_files | std::views::reverse) {
-    OPSCOPE_TRY(Examine(name, folder_ / name));
+  for (auto name = record_files.rbegin(); name != record_files.rend(); ++name) {
+    OPSCOPE_TRY(Examine(*name, folder_ / *name));
   }
   for (const std::string& name : OtherNamesIn(folder_)) OPSCOPE_TRY(Examine(name, folder_ / name));
 

@@ -28,7 +28,7 @@ class Sender {
   absl::Status Finish();
 
  private:
-  // It stays open, so that its end can be read after a temporary recording was removed, and so that
+  // It stays open, so that its end can be read after a job script has removed it, and so that
   // no other file gets its inode.
   struct Source {
     base::File file;

@@ -31,7 +31,7 @@ class Client {
         watches_(attached.condition) {}
 
   void Serve() {
-    Write(Events::RunStart(url_.path));
+    Write(Events::RunStart());
     answered_.wait(false);
     WatchConnection();
     Resume();

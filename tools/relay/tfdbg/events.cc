@@ -8,6 +8,7 @@
 #include "reader/query/json_writer.h"
 #include "reader/verdict/evidence.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/format/text.h"
 #include "runtime/frames/filter.h"
 #include "runtime/frames/names.h"
@@ -51,14 +52,14 @@ std::string DeviceOf(const reader::Process& process) {
 
 }  // namespace
 
-Event Events::RunStart(const std::string& url_path) {
+Event Events::RunStart() {
   reader::JsonWriter json;
   json.Object([&] {
     json.Field("global_step", -1);
     json.Field("session_run_index", 0);
     json.Field("executor_step_index", 0);
     for (const char* key : {"input_names", "output_names", "target_nodes"}) json.List(key, [] {});
-    json.Field("grpc_path", url_path);
+    json.Field("grpc_path", "");
   });
   Event event;
   event.set_wall_time(static_cast<double>(base::NowNs(CLOCK_REALTIME)) / 1000);
@@ -70,12 +71,13 @@ absl::Status Events::Refresh() {
   if (process_ && process_->Update()) return absl::OkStatus();
   absl::StatusOr<std::unique_ptr<reader::Process>> opened =
       reader::Process::Open({folder_, std::string(format::kPrefix)});
-  if (opened.ok()) process_ = *std::move(opened);
-  return opened.status();
+  OPSCOPE_TRY(opened.status());
+  process_ = *std::move(opened);
+  return absl::OkStatus();
 }
 
 absl::Status Events::Seek(uint64_t op_id) {
-  if (absl::Status status = Refresh(); !status.ok()) return status;
+  OPSCOPE_TRY(Refresh());
   const std::optional<reader::OpRef> ref = FindFromEnd(*process_, op_id);
   std::optional<reader::Op> op = ref ? reader::OpReader(*process_).Read(*ref) : std::nullopt;
   if (!op) return absl::NotFoundError(absl::StrCat("op ", op_id, " is not in ", folder_.string()));

@@ -22,7 +22,7 @@ class Events {
   // `folder` is one process's.
   explicit Events(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  static tensorflow::Event RunStart(const std::string& url_path);
+  static tensorflow::Event RunStart();
 
   // Chooses the op of which the rest speaks.
   absl::Status Seek(uint64_t op_id);

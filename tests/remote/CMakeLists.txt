@@ -1,0 +1,1 @@
+opscope_host(remote_host SOURCES remote_host.cc)
