@@ -1,6 +1,7 @@
 #include "reader/store/layout.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 
@@ -14,6 +15,8 @@ namespace opscope::reader {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::array kProcessPrefixes = {"rank-", "pid-"};
 
 std::vector<std::string> NamesIn(const fs::path& folder, std::error_code& error) {
   std::vector<std::string> names;
@@ -64,12 +67,19 @@ fs::path FileSet::PathOf(format::File file) const {
   return folder / (prefix + "." + std::string(format::kSuffixes[file]));
 }
 
+fs::path RunOf(const fs::path& process) {
+  const auto named = [&](const char* kind) {
+    return process.filename().string().starts_with(kind);
+  };
+  return std::ranges::any_of(kProcessPrefixes, named) ? process.parent_path() : process;
+}
+
 std::vector<FileSet> FileSetsOf(const fs::path& run) {
   std::error_code ignored;
   const std::vector<std::string> names = NamesIn(run, ignored);
   std::vector<FileSet> sets;
   AddSetsIn(run, names, sets);
-  for (const char* kind : {"rank-", "pid-"}) {
+  for (const char* kind : kProcessPrefixes) {
     for (const std::string& name : names) {
       if (name.starts_with(kind)) AddSetsIn(run / name, NamesIn(run / name, ignored), sets);
     }

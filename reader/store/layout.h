@@ -21,6 +21,9 @@ struct FileSet {
 // The run that `dir` stands for: itself, or for a folder of runs the latest.
 absl::StatusOr<std::filesystem::path> FindRun(const std::filesystem::path& dir);
 
+// The run to which a process's folder belongs.
+std::filesystem::path RunOf(const std::filesystem::path& process);
+
 // The sets in `run` itself, then those of its `rank-N` and `pid-N` folders by number.
 std::vector<FileSet> FileSetsOf(const std::filesystem::path& run);
 

@@ -149,6 +149,11 @@ absl::StatusOr<std::string> Hub::Listen(const ListenOptions& options) {
   return state_->relay->url();
 }
 
+std::string Hub::RemoteAddress() const {
+  const std::lock_guard lock(state_->relay_mutex);
+  return state_->relay ? state_->relay->url() : "";
+}
+
 std::vector<Program> Hub::Programs() const {
   const std::lock_guard lock(state_->mutex);
   return state_->switchboard.Programs();

@@ -54,6 +54,8 @@ class Hub {
   // Takes remote programs too, through a relay. Returns their value of OPSCOPE_DEBUGGER, with the
   // port that was bound. Fails, and says so, in a build without gRPC.
   absl::StatusOr<std::string> Listen(const ListenOptions& options);
+  // What Listen() returned; empty before.
+  std::string RemoteAddress() const;
 
   std::vector<Program> Programs() const;
   // Counts arrivals, stops, resumptions, ends and changes of breakpoints.

@@ -23,6 +23,10 @@ std::string NameOf(const fs::path& folder) {
   return (error ? folder : real).filename();
 }
 
+std::string KeyOfFolder(const fs::path& process, const fs::path& run) {
+  return process == run ? "main" : process.filename().string();
+}
+
 }  // namespace
 
 OpenRun::OpenRun(reader::Recording recording)
@@ -45,7 +49,10 @@ std::vector<uint64_t> OpenRun::Fingerprint() const {
 }
 
 void OpenRun::Update() {
-  if (reader::Deadline::clock::now() < next_update_) return;
+  if (reader::Deadline::clock::now() >= next_update_) UpdateNow();
+}
+
+void OpenRun::UpdateNow() {
   const absl::Status status = recording_.Update();
   next_update_ = reader::Deadline::clock::now() + kUpdateInterval;
   if (!status.ok()) throw std::out_of_range(std::string(status.message()));
@@ -67,7 +74,7 @@ std::string OpenRun::KeyOf(size_t process) const {
   const auto& processes = recording_.processes();
   const reader::FileSet& set = processes[process]->set();
   if (process > 0 && processes[process - 1]->set().folder == set.folder) return set.prefix;
-  return set.folder == recording_.folder() ? "main" : set.folder.filename().string();
+  return KeyOfFolder(set.folder, recording_.folder());
 }
 
 ProcessView& OpenRun::ViewOf(size_t process) {
@@ -81,12 +88,49 @@ const std::string& OpenRun::Remember(const std::string& key,
   return found != remembered_.end() ? found->second : remembered_[key] = make();
 }
 
-Library::Library(fs::path dir, reader::Recording first)
-    : dir_(std::move(dir)), first_folder_(first.folder()), first_(NameOf(first_folder_)) {
-  open_.Get(first_, [&] { return std::make_unique<OpenRun>(std::move(first)); });
+Library::Library(fs::path dir, std::optional<reader::Recording> first, live::Hub* hub)
+    : dir_(std::move(dir)), hub_(hub) {
+  if (!first) return;
+  first_folder_ = first->folder();
+  first_ = NameOf(first_folder_);
+  open_.Get(first_, [&] { return std::make_unique<OpenRun>(*std::move(first)); });
 }
 
-std::vector<std::string> Library::Names() const {
+Library::Shelf Library::ShelfOf(const live::Program& program) {
+  const fs::path folder = reader::RunOf(program.folder);
+  auto run = std::ranges::find(live_runs_, folder, &LiveRun::folder);
+  if (run == live_runs_.end()) {
+    // A program on this machine may be recording into the folder too.
+    const std::vector<std::string> taken = NamesInFolder();
+    std::string name = folder.filename();
+    while (std::ranges::count(taken, name) != 0) name += " (live)";
+    run = live_runs_.insert(run, {name, folder});
+  }
+  return {run->name, KeyOfFolder(program.folder, folder)};
+}
+
+const std::vector<Library::LiveRun>& Library::LiveRuns() {
+  if (hub_ == nullptr) return live_runs_;
+  const std::vector<live::Program> programs = hub_->Programs();
+  while (programs_seen_ < programs.size()) ShelfOf(programs[programs_seen_++]);
+  return live_runs_;
+}
+
+std::vector<std::string> Library::Folders() {
+  std::vector<std::string> folders;
+  if (!first_.empty()) folders.push_back(dir_);
+  for (const LiveRun& run : LiveRuns()) folders.push_back(run.folder);
+  return folders;
+}
+
+std::vector<std::string> Library::Names() {
+  std::vector<std::string> names = NamesInFolder();
+  for (const LiveRun& run : LiveRuns()) names.insert(names.begin(), run.name);
+  return names;
+}
+
+std::vector<std::string> Library::NamesInFolder() const {
+  if (first_.empty()) return {};
   if (first_folder_ == dir_) return {first_};
   std::vector<std::pair<fs::file_time_type, std::string>> runs;
   std::error_code error;
@@ -107,9 +151,16 @@ std::vector<std::string> Library::Names() const {
   return names;
 }
 
-std::string Library::Latest() const {
+std::string Library::First() {
+  if (!first_.empty()) return first_;
+  if (LiveRuns().empty()) throw std::out_of_range("no program has attached yet");
+  return live_runs_.front().name;
+}
+
+std::string Library::Latest() {
+  if (!LiveRuns().empty()) return live_runs_.back().name;
   const absl::StatusOr<fs::path> latest = reader::FindRun(dir_);
-  const std::string name = latest.ok() ? NameOf(*latest) : first_;
+  const std::string name = latest.ok() ? NameOf(*latest) : First();
   return name == first_ || std::ranges::count(Names(), name) != 0 ? name : first_;
 }
 
@@ -117,8 +168,10 @@ OpenRun& Library::Run(const std::string& name) {
   return *open_.Get(name, [&] {
     if (std::ranges::count(Names(), name) == 0)
       throw std::out_of_range("there is no run named " + name);
-    absl::StatusOr<reader::Recording> opened =
-        reader::Recording::Open(name == first_ ? first_folder_ : dir_ / name);
+    fs::path folder = name == first_ ? first_folder_ : dir_ / name;
+    const auto live = std::ranges::find(live_runs_, name, &LiveRun::name);
+    if (live != live_runs_.end()) folder = live->folder;
+    absl::StatusOr<reader::Recording> opened = reader::Recording::Open(folder);
     if (!opened.ok()) throw std::out_of_range(std::string(opened.status().message()));
     return std::make_unique<OpenRun>(*std::move(opened));
   });

@@ -5,11 +5,13 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "reader/query/search.h"
 #include "reader/store/recording.h"
+#include "tools/live/hub.h"
 
 namespace opscope::server {
 
@@ -46,6 +48,7 @@ class OpenRun {
 
   // Reads what is new, unless that was done a moment ago.
   void Update();
+  void UpdateNow();
 
   const reader::Recording& recording() const { return recording_; }
   // Changes with anything in the run.
@@ -72,27 +75,48 @@ class OpenRun {
   std::map<std::string, std::string> remembered_;
 };
 
-// For one thread at a time.
+// The runs of a folder, and those of the programs that attach. For one thread at a time.
 class Library {
  public:
-  // `first` is what `dir` stands for.
-  Library(std::filesystem::path dir, reader::Recording first);
+  // `first` is what `dir` stands for. There may be no folder, or else no hub.
+  Library(std::filesystem::path dir, std::optional<reader::Recording> first, live::Hub* hub);
 
-  const std::filesystem::path& dir() const { return dir_; }
+  live::Hub* hub() const { return hub_; }
+  // Those that hold all the runs.
+  std::vector<std::string> Folders();
 
-  // The runs in a folder of runs, newest first; else only the one.
-  std::vector<std::string> Names() const;
-  // The run that the server started with.
-  const std::string& first() const { return first_; }
-  std::string Latest() const;
+  // Newest first: the programs' runs, and then those in a folder of runs, or else only the one.
+  std::vector<std::string> Names();
+  // The run that the server started with, or else the first that came. These two throw
+  // std::out_of_range while there is none.
+  std::string First();
+  std::string Latest();
 
   // Throws std::out_of_range unless `name` is one of Names() and can be read.
   OpenRun& Run(const std::string& name);
 
+  // Where a program's recording is among the runs.
+  struct Shelf {
+    std::string run;
+    std::string process;  // As OpenRun::KeyOf() has it.
+  };
+  Shelf ShelfOf(const live::Program& program);
+
  private:
+  struct LiveRun {
+    std::string name;
+    std::filesystem::path folder;
+  };
+
+  std::vector<std::string> NamesInFolder() const;
+  const std::vector<LiveRun>& LiveRuns();  // In order of arrival.
+
   std::filesystem::path dir_;
   std::filesystem::path first_folder_;
   std::string first_;
+  live::Hub* hub_;
+  std::vector<LiveRun> live_runs_;
+  size_t programs_seen_ = 0;
   Recent<std::unique_ptr<OpenRun>, 3> open_;
 };
 

@@ -150,14 +150,11 @@ void AddPorts(const char* key, const std::vector<reader::Port>& ports, reader::O
 std::string OneOp(Request& request) {
   reader::OpTable& table = request.process().table;
   const reader::Process& process = table.process();
-  const std::optional<size_t> position = table.PositionOf(request.Integer("id", 0));
-  if (!position)
-    throw std::out_of_range("op " + request.Text("id") +
-                            " is not in the recording, or is no longer");
+  const size_t position = PositionOfOp(request);
   OpCursor row(table);
-  row.Seek(*position);
+  row.Seek(position);
   const reader::Op& op = row.op();
-  const reader::Neighbours neighbours = NeighboursOf(table, *position, op);
+  const reader::Neighbours neighbours = NeighboursOf(table, position, op);
   std::map<std::string, std::vector<std::string>> sources;
   const auto code = [&](const frames::Frame& frame) {
     const auto [at, added] = sources.try_emplace(frame.file);
@@ -169,7 +166,7 @@ std::string OneOp(Request& request) {
   json.Object([&] {
     AddSummary(row, json);
     json.Field("type", op.type);
-    json.Field("position", *position);
+    json.Field("position", position);
     json.Field("thread", op.thread);
     json.Field("time", op.wall_time - process.metadata().start_time);
     json.Field("region", process.metadata().RegionName(op.region));

@@ -1,5 +1,7 @@
 #include "tools/server/page_json.h"
 
+#include <stdexcept>
+
 #include "opscope/internal/recorder.h"
 #include "reader/report/page.h"
 #include "reader/report/phrases.h"
@@ -49,6 +51,13 @@ void AddStack(std::span<const frames::Frame> stack, const frames::Rules& rules,
       });
     }
   });
+}
+
+size_t PositionOfOp(Request& request) {
+  if (const auto position = request.process().table.PositionOf(request.Integer("id", 0))) {
+    return *position;
+  }
+  throw std::out_of_range("op " + request.Text("id") + " is not in the recording, or is no longer");
 }
 
 reader::Deadline SliceEnd() {

@@ -23,6 +23,9 @@ void AddOp(const reader::Op& op, const std::optional<frames::Frame>& place,
 void AddStack(std::span<const frames::Frame> stack, const frames::Rules& rules,
               absl::FunctionRef<std::string(const frames::Frame&)> code, reader::JsonWriter& json);
 
+// Of the op that the parameter `id` names.
+size_t PositionOfOp(Request& request);
+
 // When a route that works a little at a time is to answer with what it has.
 reader::Deadline SliceEnd();
 

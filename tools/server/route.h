@@ -26,6 +26,9 @@ class Request {
   std::string Text(const std::string& parameter) const { return Find(parameter).value_or(""); }
   int64_t Integer(const std::string& parameter, int64_t otherwise) const;
 
+  // Null unless the server takes programs.
+  live::Hub* hub() const { return library_.hub(); }
+
   // The first call of any of these keeps other requests from the recordings until this one ends.
   Library& library();
   std::string run_name();  // The run and the process that the page has chosen.
@@ -45,6 +48,7 @@ struct Route {
   const char* method = "GET";       // "POST" for whatever changes something.
 };
 
+extern const std::span<const Route> kLiveRoutes;
 extern const std::span<const Route> kOpRoutes;
 extern const std::span<const Route> kRunRoutes;
 extern const std::span<const Route> kSourceRoutes;

@@ -1,6 +1,8 @@
 #include "tools/server/site.h"
 
 #include <algorithm>
+#include <atomic>
+#include <shared_mutex>
 #include <stdexcept>
 
 #include "absl/strings/numbers.h"
@@ -23,6 +25,7 @@ constexpr const char* kPolicy =
 
 const Route* FindRoute(std::string_view name) {
   for (const std::span<const Route> routes : {
+           kLiveRoutes,
            kOpRoutes,
            kRunRoutes,
            kSourceRoutes,
@@ -117,6 +120,9 @@ struct Site::Parts {
   std::unique_ptr<Guard> guard;
   std::unique_ptr<Library> library;
   std::mutex mutex;
+  std::string folder;
+  std::atomic<bool> closed = false;
+  std::shared_mutex answering;
 };
 
 Site::Site(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
@@ -134,10 +140,15 @@ absl::StatusOr<std::unique_ptr<Site>> Site::Open(const SiteOptions& options) {
   if (host.starts_with('[') && host.ends_with(']') && host.size() > 2)
     host = host.substr(1, host.size() - 2);
 
-  absl::StatusOr<reader::Recording> recording = reader::Recording::Open(options.dir);
-  if (!recording.ok()) return recording.status();
   auto parts = std::make_unique<Parts>();
-  parts->library = std::make_unique<Library>(options.dir, *std::move(recording));
+  std::optional<reader::Recording> first;
+  if (options.hub == nullptr || !options.dir.empty()) {
+    absl::StatusOr<reader::Recording> recording = reader::Recording::Open(options.dir);
+    if (!recording.ok()) return recording.status();
+    parts->folder = recording->folder();
+    first = *std::move(recording);
+  }
+  parts->library = std::make_unique<Library>(options.dir, std::move(first), options.hub);
   int bound = parts->server.Bind(host, port);
   if (bound == 0 && options.port.empty()) bound = parts->server.Bind(host, 0);
   if (bound == 0) {
@@ -151,13 +162,18 @@ absl::StatusOr<std::unique_ptr<Site>> Site::Open(const SiteOptions& options) {
 
 std::string Site::Url() const { return parts_->guard->Url(); }
 
-std::string Site::folder() const {
-  return parts_->library->Run(parts_->library->first()).recording().folder();
+std::string Site::folder() const { return parts_->folder; }
+
+void Site::Close() {
+  parts_->closed = true;
+  const std::lock_guard lock(parts_->answering);
 }
 
 HttpResponse Site::Answer(const HttpRequest& http, const HttpServer::Handler& page) {
   if (std::optional<HttpResponse> instead = parts_->guard->Intercept(http))
     return *std::move(instead);
+  const std::shared_lock answering(parts_->answering);
+  if (parts_->closed) return Error(503, "The server has stopped.");
   Request request(http, *parts_->library, parts_->mutex);
   const bool stock = http.path.starts_with(kStockPrefix);
   try {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "tools/live/hub.h"
 #include "tools/server/guard.h"
 
 namespace opscope::server {
@@ -14,6 +15,9 @@ struct SiteOptions {
   std::string dir;
   std::string host = kDefaultHost;
   std::string port;
+  // The page also shows and steers its programs, and `dir` may be empty. It must last until
+  // Close().
+  live::Hub* hub = nullptr;
 };
 
 inline constexpr const char* kHostHelp =
@@ -27,10 +31,12 @@ class Site {
   ~Site();
 
   std::string Url() const;
-  std::string folder() const;
+  std::string folder() const;  // Empty if none was given.
 
   // Serves `page`, or without one opscope's own. Returns only on failure.
   absl::Status Serve(const HttpServer::Handler& page = nullptr);
+  // Waits for the requests that are being answered, and refuses later ones.
+  void Close();
 
  private:
   struct Parts;

@@ -45,7 +45,7 @@ std::optional<std::string> TagOf(std::string_view route, const Request& request)
 
 // TensorBoard's page cannot change runs, so these routes stay with the first.
 const reader::Recording& RecordingOf(Request& request) {
-  OpenRun& run = request.library().Run(request.library().first());
+  OpenRun& run = request.library().Run(request.library().First());
   run.Update();
   return run.recording();
 }

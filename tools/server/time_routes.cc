@@ -89,8 +89,7 @@ void AddLevel(const profile::Tree& tree, std::span<const std::string> path, Json
 std::string History(Request& request) {
   std::vector<std::string> path;
   while (auto name = request.Find("p" + std::to_string(path.size()))) path.push_back(*name);
-  const std::array<std::string, 1> folder = {request.library().dir()};
-  const model::Runs loaded = Checked(model::LoadRuns(folder));
+  const model::Runs loaded = Checked(model::LoadRuns(request.library().Folders()));
   const model::Comparison comparison = Checked(CompareRuns(loaded.runs, {}));
   JsonWriter json;
   json.Object([&] {

@@ -1,6 +1,7 @@
 // The page's frame: the bar, the open tab, and following a live run.
 import { get, whenChanged } from "./api.js";
 import { fill, h } from "./dom.js";
+import { chosenProgram, live, watchPrograms } from "./programs.js";
 import { helpDialog, themeButton, toggleTheme } from "./settings.js";
 import { go, linkTo, onChange, state } from "./state.js";
 import { tabs } from "./tabs.js";
@@ -37,18 +38,32 @@ const drawProcesses = whenChanged((processes) => {
   processChoice.hidden = processes.length < 2;
 });
 
+// From any tab, the bar tells that a program waits for the user.
+function drawLive(waiting) {
+  links[0].classList.toggle("held", live().programs.some((each) => each.state === "stopped"));
+  for (const link of links.slice(1)) link.inert = waiting;
+}
+
 function draw() {
   const { run, process, tab: id } = state();
-  const tab = tabs.find((each) => each.id === id) ?? tabs[0];
-  links.forEach((link, i) => link.setAttribute("aria-current", tabs[i] === tab && "page"));
+  const waiting = live() && runNames.length === 0;
+  const tab = (!waiting && tabs.find((each) => each.id === id)) || tabs[0];
+  for (const [i, link] of links.entries()) {
+    link.setAttribute("aria-current", tabs[i] === tab && "page");
+  }
   drawRuns(runNames);
   runChoice.value = run;
-  if (!status || status.run !== run) return;
+  runChoice.hidden = waiting;
+  if (live()) drawLive(waiting);
+  if (waiting) status = null;
+  else if (!status || status.run !== run) return;
 
-  drawProcesses(status.processes);
-  processChoice.value = process ?? status.processes[0].key;
-  fill(stateLabel, status.state).dataset.state = status.state;
-  document.title = `${tab.title} · ${run} · opscope`;
+  drawProcesses(status?.processes ?? []);
+  processChoice.value = process ?? status?.processes[0].key;
+  const held = chosenProgram(status)?.state === "stopped";
+  const word = held ? "stopped" : (status?.state ?? "");
+  fill(stateLabel, word).dataset.state = word;
+  document.title = [tab.title, status?.run, "opscope"].filter(Boolean).join(" · ");
   const key = JSON.stringify([tab.id, run, process]);
   if (open?.key !== key) {
     open = { key, view: tab.create() };
@@ -62,12 +77,16 @@ async function poll() {
   const asked = state().run;
   try {
     runNames = await get("run_names");
-    const answer = await get("status");
+    // Live runs end with their server, and the page may be older than this one.
+    if (live() && asked && !runNames.includes(asked)) {
+      return go({ run: "", process: "", op: "" }, { replace: true });
+    }
+    const answer = runNames.length > 0 ? await get("status") : null;
     if (state().run !== asked) return;
     if (banner.textContent) open = null;
     fill(banner);
     status = answer;
-    go({ run: status.run }, { replace: true });
+    if (status) go({ run: status.run }, { replace: true });
   } catch (error) {
     fill(banner, error.message);
   }
@@ -107,7 +126,8 @@ fill(
   main,
   help,
 );
-onChange(() => (status?.run === state().run ? draw() : poll()));
+onChange(() => (status && status.run === state().run ? draw() : poll()));
 addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", () => document.hidden || poll());
+if (live()) watchPrograms(poll);
 poll();

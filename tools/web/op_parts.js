@@ -5,6 +5,7 @@ import { fill, h, section } from "./dom.js";
 import { grouped, lineCondition, quoted, seconds } from "./format.js";
 import { facts, healthBadge, opLink, placeLink } from "./links.js";
 import { plotCard } from "./plot.js";
+import { previewRow } from "./preview.js";
 import { stackCard } from "./stack.js";
 
 export function opFacts(op) {
@@ -28,7 +29,7 @@ export function opRemarks(op) {
 
 function valueRows(label, word, values, total, process) {
   const link = (op) => ("id" in op ? opLink({ ...op, process }) : h("span.op", op.name));
-  const rows = values.map((value, i) =>
+  const rows = values.map((value, i) => [
     h(
       "tr",
       h("th", total > 1 ? `${label} ${i}` : label),
@@ -36,7 +37,8 @@ function valueRows(label, word, values, total, process) {
       h("td", healthBadge(value), value.range || (!value.seen && h("span.dim", "not summarised"))),
       h("td.links", value.links.length > 0 && [h("span.dim", word), value.links.map(link)]),
     ),
-  );
+    previewRow(value, process),
+  ]);
   const more = total - values.length;
   return [rows, more > 0 && h("tr", h("td.dim", { colspan: 4 }, `and ${grouped(more)} more`))];
 }

@@ -1,5 +1,6 @@
 // Light or dark, and the list of keys.
 import { h, svg } from "./dom.js";
+import { live } from "./programs.js";
 
 const root = document.documentElement;
 
@@ -38,6 +39,7 @@ export function helpDialog(tabCount) {
     [["j", "k"], "Next or previous op; in Source, line with ops. The arrows do the same."],
     [["Home", "End"], "First or last op"],
     [["Enter"], "Go from an op to its line, and from a line to its ops"],
+    ...(live() ? [[["s", "c", "p"], "In Live: step, continue, pause"]] : []),
     [["f"], "Full or filtered traceback"],
     [["t"], "Light or dark"],
   ];
