@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from scripts import tidy
+from scripts.environments import environment
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -32,6 +33,10 @@ def _tool(*command: str | Path) -> Callable[[list[Path]], bool]:
     return lambda files: subprocess.run([*command, *files], cwd=ROOT).returncode == 0
 
 
+def _biome(files: list[Path]) -> bool:
+    return _tool(environment("biome") / "bin/biome", "lint", "--error-on-warnings")(files)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
     parser.add_argument("paths", nargs="*", metavar="PATH", type=Path, help="a file or a folder")
@@ -46,6 +51,7 @@ def main() -> int:
     cpp = [file for file in files if file.suffix in (".c", ".cc", ".h")]
     python = [file for file in files if file.suffix in (".py", ".pyi")]
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
+    web = [file for file in files if file.suffix in (".js", ".css")]
     tools = Path(sys.executable).parent
     checks = [
         ("clang-format", _tool("clang-format", "--dry-run", "--Werror"), cpp),
@@ -53,6 +59,7 @@ def main() -> int:
         ("ruff check", _tool(tools / "ruff", "check", "--quiet"), python),
         ("mypy", _tool(tools / "mypy", "--no-error-summary"), typed),
         ("shellcheck", _tool("shellcheck", "--external-sources"), list(filter(_is_shell, files))),
+        ("biome", _biome, web),
         ("clang-tidy", tidy.check, cpp),
     ]
     status = 0

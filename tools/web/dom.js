@@ -1,6 +1,7 @@
 // Building elements. Text from a recording only ever becomes a text node or an attribute's value.
 
 // Control characters, and those that reorder the text around them.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it is to find
 const INVISIBLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 function visible(text) {

@@ -64,7 +64,7 @@ function create() {
   );
 
   function drawLine() {
-    const place = { file: loaded.file, line: Number.parseInt(state().line) || 0 };
+    const place = { file: loaded.file, line: Number.parseInt(state().line, 10) || 0 };
     const notes = loaded.notes[place.line];
     const row = loaded.rows[place.line - 1];
     const previous = code.querySelector(".marked");
@@ -115,7 +115,7 @@ function create() {
       if (state().file === loaded.file) drawLine();
     },
     key(event) {
-      const line = Number.parseInt(state().line) || 0;
+      const line = Number.parseInt(state().line, 10) || 0;
       const lines = Object.keys(loaded.notes).map(Number);
       if (["j", "ArrowDown"].includes(event.key)) {
         go({ line: lines.find((each) => each > line) ?? line }, { replace: true });

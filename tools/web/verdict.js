@@ -118,7 +118,9 @@ function failureParts(failure) {
   return {
     left: section("Where it failed", placeLink(failure.place, failure.process), code.element),
     right: stacks.map((stack) => stack.element),
-    show: () => stacks.forEach((stack, i) => stack.show(failure.chain[i].stack, failure.process)),
+    show() {
+      for (const [i, stack] of stacks.entries()) stack.show(failure.chain[i].stack, failure.process);
+    },
   };
 }
 
