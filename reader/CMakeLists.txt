@@ -12,7 +12,8 @@ opscope_part(verdict
   DEPENDS opscope_store opscope_frames)
 
 opscope_part(report
-  SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/page.cc report/phrases.cc report/why_text.cc
+  SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/page.cc report/phrases.cc
+          report/stack_text.cc report/why_text.cc
   DEPENDS opscope_verdict nlohmann_json::nlohmann_json)
 
 add_subdirectory(query)

@@ -1,15 +1,10 @@
 #include <unistd.h>
 
-#include <map>
-
-#include "absl/strings/ascii.h"
 #include "reader/profile/flat.h"
 #include "tools/command.h"
 
 namespace opscope::tools {
 namespace {
-
-using profile::By;
 
 int Main(CommandLine& command_line) {
   std::string dir;
@@ -18,14 +13,12 @@ int Main(CommandLine& command_line) {
   command_line.Parse({{"DIR", kDirHelp, &dir},
                       {"--by", "Add up by region (the default), op, node or line", &by, "WHAT"},
                       {"--json", kJsonHelp, &json}});
-  const std::map<std::string, By> choices = {
-      {"region", By::kRegion}, {"op", By::kOp}, {"node", By::kNode}, {"line", By::kLine}};
-  const auto choice = choices.find(absl::AsciiStrToLower(by));
-  if (choice == choices.end()) {
+  const std::optional<profile::By> choice = profile::ParseBy(by);
+  if (!choice) {
     Say("--by takes region, op, node or line, not \"" + by + '"');
     return kError;
   }
-  const absl::StatusOr<profile::Profile> found = profile::ReadProfile(dir, choice->second);
+  const absl::StatusOr<profile::Profile> found = profile::ReadProfile(dir, *choice);
   if (!found.ok()) return Fail(found.status());
   return Print(json ? ToJson(*found) : ToText(*found, TextOptionsFor(STDOUT_FILENO).colour), kFine);
 }

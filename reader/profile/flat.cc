@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "reader/profile/figures.h"
 #include "reader/profile/ledger.h"
 #include "reader/verdict/evidence.h"
@@ -53,6 +54,13 @@ void Add(const Account& account, size_t ranks, Profile& profile, std::map<RowKey
 }
 
 }  // namespace
+
+std::optional<By> ParseBy(const std::string& name) {
+  const std::map<std::string, By> choices = {
+      {"region", By::kRegion}, {"op", By::kOp}, {"node", By::kNode}, {"line", By::kLine}};
+  const auto choice = choices.find(absl::AsciiStrToLower(name));
+  return choice != choices.end() ? std::optional(choice->second) : std::nullopt;
+}
 
 absl::StatusOr<Profile> ReadProfile(const std::string& folder, By by) {
   const absl::StatusOr<Ledger> ledger =

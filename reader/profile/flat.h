@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@
 namespace opscope::profile {
 
 enum class By : uint8_t { kRegion, kOp, kNode, kLine };
+
+// "region", "op", "node" or "line", in any letter case.
+std::optional<By> ParseBy(const std::string& name);
 
 // What does not apply to the grouping is empty.
 struct RowKey {

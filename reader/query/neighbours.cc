@@ -9,9 +9,6 @@
 namespace opscope::reader {
 namespace {
 
-constexpr size_t kReach = 10'000;
-constexpr size_t kMaxConsumers = 8;
-
 using PortsById = absl::flat_hash_map<int64_t, std::vector<Port*>>;
 
 PortsById ById(std::vector<Port>& ports) {
@@ -38,10 +35,10 @@ void Connect(Port& input, size_t position, const Value& output) {
   if (input.value.health == Health::kUnknown) input.value = output;
 }
 
-void FindProducers(OpTable& table, size_t position, std::vector<Port>& inputs) {
+void FindProducers(OpTable& table, size_t position, const Reach& reach, std::vector<Port>& inputs) {
   PortsById missing = ById(inputs);
   OpReader reader(table.process());
-  for (size_t left = std::min(position, kReach); left > 0 && !missing.empty(); --left) {
+  for (size_t left = std::min(position, reach.before); left > 0 && !missing.empty(); --left) {
     const OpRef ref = table.timeline().RefAt(--position);
     const std::optional<Op> op =
         MayMention(reader.ReadRecord(ref), missing) ? reader.Read(ref) : std::nullopt;
@@ -54,10 +51,11 @@ void FindProducers(OpTable& table, size_t position, std::vector<Port>& inputs) {
   }
 }
 
-void FindConsumers(OpTable& table, size_t position, std::vector<Port>& outputs) {
+void FindConsumers(OpTable& table, size_t position, const Reach& reach,
+                   std::vector<Port>& outputs) {
   PortsById open = ById(outputs);
   OpReader reader(table.process());
-  for (size_t left = kReach; left > 0 && !open.empty() && ++position < table.size(); --left) {
+  for (size_t left = reach.after; left > 0 && !open.empty() && ++position < table.size(); --left) {
     const OpRef ref = table.timeline().RefAt(position);
     const std::optional<Op> op =
         MayMention(reader.ReadRecord(ref), open) ? reader.Read(ref) : std::nullopt;
@@ -66,7 +64,7 @@ void FindConsumers(OpTable& table, size_t position, std::vector<Port>& outputs) 
       if (found == open.end()) continue;
       std::vector<Link>& links = found->second.front()->links;
       if (links.empty() || links.back().position != position) links.push_back({position});
-      if (links.size() == kMaxConsumers) open.erase(found);
+      if (links.size() == reach.consumers) open.erase(found);
     }
   }
 }
@@ -74,10 +72,11 @@ void FindConsumers(OpTable& table, size_t position, std::vector<Port>& outputs) 
 // The nearest trace, before or after `position`, whose site passes `wanted`.
 template <typename Wanted>
 std::optional<size_t> NearestTrace(const OpTable& table, size_t position, bool after,
-                                   Wanted wanted) {
+                                   const Reach& reach, Wanted wanted) {
   const OpIndex& traces = table.process().ops(format::kTraces);
-  for (size_t left = std::min(kReach, after ? table.size() - 1 - position : position); left > 0;
-       --left) {
+  for (size_t left = after ? std::min(reach.after, table.size() - 1 - position)
+                           : std::min(reach.before, position);
+       left > 0; --left) {
     const OpRef ref = table.timeline().RefAt(after ? ++position : --position);
     if (ref.file == format::kTraces && wanted(traces.sites()[traces.entries()[ref.index].site]))
       return position;
@@ -85,7 +84,8 @@ std::optional<size_t> NearestTrace(const OpTable& table, size_t position, bool a
   return std::nullopt;
 }
 
-void FollowGraph(OpTable& table, size_t position, const Op& op, Neighbours& neighbours) {
+void FollowGraph(OpTable& table, size_t position, const Op& op, const Reach& reach,
+                 Neighbours& neighbours) {
   const GraphTable& graphs = table.process().graphs();
   const pb::GraphOpCreation* node = graphs.Find(op.graph_id, op.node);
   if (node == nullptr) return;
@@ -95,9 +95,11 @@ void FollowGraph(OpTable& table, size_t position, const Op& op, Neighbours& neig
   neighbours.inputs.resize(std::max<size_t>(op.inputs.size(), node->input_names_size()));
   for (int i = 0; i < node->input_names_size(); ++i) {
     const std::string& name = node->input_names(i);
-    const std::optional<size_t> found = NearestTrace(table, position, false, [&](const Site& site) {
-      return site.place == op.graph_id && name.starts_with(site.name) && output_of(site) == name;
-    });
+    const std::optional<size_t> found =
+        NearestTrace(table, position, false, reach, [&](const Site& site) {
+          return site.place == op.graph_id && name.starts_with(site.name) &&
+                 output_of(site) == name;
+        });
     neighbours.inputs[i].links = {{std::nullopt, name}};
     if (!found) continue;
     row.Seek(*found);
@@ -109,7 +111,7 @@ void FollowGraph(OpTable& table, size_t position, const Op& op, Neighbours& neig
   for (const GraphTable::Node* other : graphs.by_id.at(op.graph_id).in_order) {
     if (std::ranges::count(other->creation.input_names(), output) == 0) continue;
     const std::string& name = other->creation.op_name();
-    links.push_back({NearestTrace(table, position, true,
+    links.push_back({NearestTrace(table, position, true, reach,
                                   [&](const Site& site) {
                                     return site.name == name && site.place == op.graph_id;
                                   }),
@@ -119,15 +121,15 @@ void FollowGraph(OpTable& table, size_t position, const Op& op, Neighbours& neig
 
 }  // namespace
 
-Neighbours NeighboursOf(OpTable& table, size_t position, const Op& op) {
+Neighbours NeighboursOf(OpTable& table, size_t position, const Op& op, const Reach& reach) {
   Neighbours neighbours;
   for (const Value& input : op.inputs) neighbours.inputs.push_back({input});
   for (const Value& output : op.outputs) neighbours.outputs.push_back({output});
   if (op.node.empty()) {
-    FindProducers(table, position, neighbours.inputs);
-    FindConsumers(table, position, neighbours.outputs);
+    FindProducers(table, position, reach, neighbours.inputs);
+    FindConsumers(table, position, reach, neighbours.outputs);
   } else {
-    FollowGraph(table, position, op, neighbours);
+    FollowGraph(table, position, op, reach, neighbours);
   }
   return neighbours;
 }

@@ -25,8 +25,14 @@ struct Neighbours {
   std::vector<Port> outputs;
 };
 
-// By tensor id, or for a trace by its graph. Looks at 10,000 ops each way, and so costs the same
-// in any run.
-Neighbours NeighboursOf(OpTable& table, size_t position, const Op& op);
+// How far to look, in ops. By default a search costs the same in any run.
+struct Reach {
+  size_t before = 10'000;
+  size_t after = 10'000;
+  size_t consumers = 8;  // Of each output.
+};
+
+// By tensor id, or for a trace by its graph.
+Neighbours NeighboursOf(OpTable& table, size_t position, const Op& op, const Reach& reach = {});
 
 }  // namespace opscope::reader

@@ -68,6 +68,8 @@ void OpsText::Add(OpCursor& row) {
   }
 }
 
+void OpsText::AddRemark(std::string text) { rows_.push_back({{std::move(text), Style::kDim}}); }
+
 bool OpsText::full() const { return rows_.size() >= kBatchRows; }
 
 std::string OpsText::Take() {
@@ -79,6 +81,7 @@ std::string OpsText::Take() {
   widths_.resize(kHeadings.size());
   const std::vector<size_t> before = widths_;
   for (const Row& row : rows_) {
+    if (row.size() == 1) continue;
     for (size_t i = 0; i < row.size(); ++i) widths_[i] = std::max(widths_[i], WidthOf(row[i].text));
   }
   // A column takes no room until it has content, and the heading comes again when one appears.
@@ -93,6 +96,10 @@ std::string OpsText::Take() {
 
   Page page(colour_);
   for (Row& row : std::exchange(rows_, {})) {
+    if (row.size() == 1) {
+      page.Line(row);
+      continue;
+    }
     Row line;
     size_t padding = 0;
     for (size_t i = 0; i < row.size(); ++i) {

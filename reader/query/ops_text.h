@@ -15,6 +15,7 @@ class OpsText {
   OpsText(const Recording& recording, bool colour);
 
   void Add(OpCursor& row);
+  void AddRemark(std::string text);  // A line of its own, outside the columns.
   bool full() const;
   // The lines added since the last call. Columns only ever widen.
   std::string Take();

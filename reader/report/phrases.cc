@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "reader/report/page.h"
 #include "reader/words.h"
 #include "runtime/format/dtypes.h"
 #include "runtime/frames/names.h"
@@ -89,6 +88,15 @@ std::string RangeOf(const Value& value) {
   const auto& [min, max, mean] = *value.range;
   if (min == max) return (value.size == 1 || value.not_finite() ? "" : "all ") + Number(min);
   return absl::StrCat(Number(min), " to ", Number(max), ", mean ", Number(mean));
+}
+
+Span HealthOf(const Value& value) {
+  const std::string range = RangeOf(value);
+  if (value.not_finite()) {
+    return {CountsOf(value) + (range.empty() ? "" : "; the rest " + range), Style::kError};
+  }
+  if (value.health == Health::kUnknown) return {"not seen", Style::kDim};
+  return range.empty() ? "finite" : range;
 }
 
 std::string OpName(const Op& op) {

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "reader/report/page.h"
 #include "reader/verdict/verdict.h"
 
 namespace opscope::reader {
@@ -16,6 +17,7 @@ std::string KindOf(const Value& value);    // "NaN", "+Inf", "NaN and Inf"
 std::string TypeOf(const Value& value);    // "float32[4, 3]"
 std::string CountsOf(const Value& value);  // "2 NaN, 1 -Inf"; empty if it is finite.
 std::string RangeOf(const Value& value);   // "-1.5 to 3, mean 0.2"; empty if it is not known.
+Span HealthOf(const Value& value);         // "2 NaN; the rest -1.5 to 3, mean 0.2"
 std::string OpName(const Op& op);          // `Log`, `Check "residual"`
 std::string PlaceOf(const Sighting& sighting, bool whole_path);
 

@@ -13,6 +13,7 @@ struct TextOptions {
   bool colour = false;
   frames::Mode traceback = frames::Mode::kFiltered;
   bool failure_traceback = true;  // False where the dying program has just printed it.
+  bool op_ids = false;            // Name ops by their ids, for the shell, and not by counting.
 };
 
 // Whole lines, safe to print.

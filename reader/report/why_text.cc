@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <deque>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -10,6 +9,7 @@
 #include "reader/report/page.h"
 #include "reader/report/phrases.h"
 #include "reader/report/report.h"
+#include "reader/report/stack_text.h"
 #include "reader/words.h"
 #include "runtime/frames/names.h"
 #include "runtime/frames/render.h"
@@ -23,7 +23,6 @@ constexpr size_t kInputsShown = 8;
 constexpr size_t kWayEndsShown = 5;  // Rows at each end of a long way.
 constexpr size_t kHarmlessShown = 5;
 constexpr double kBarWidth = 20;
-constexpr std::string_view kPackages = "-packages/";
 
 bool IsBackward(const Op& op) { return (op.flags & internal::kOpBackward) != 0; }
 
@@ -67,15 +66,19 @@ class Writer {
     if (op.step != 0) parts.push_back(absl::StrCat("step ", op.step));
     if (!op.module.empty()) parts.push_back("module " + op.module);
     if (!sighting.region.empty()) parts.push_back("region " + sighting.region);
-    parts.push_back(absl::StrCat(
-        op.node.empty() ? "op " : "graph trace ", Grouped(op.ordinal + 1),
-        verdict_.processes == 1 && op.node.empty() ? " of " + Grouped(verdict_.ops_recorded) : ""));
+    parts.push_back(options_.op_ids ? absl::StrCat("op ", op.id)
+                                    : absl::StrCat(op.node.empty() ? "op " : "graph trace ",
+                                                   Grouped(op.ordinal + 1),
+                                                   verdict_.processes == 1 && op.node.empty()
+                                                       ? " of " + Grouped(verdict_.ops_recorded)
+                                                       : ""));
     std::erase(parts, "");
     return absl::StrJoin(parts, ", ");
   }
 
-  static Row RowOf(const Sighting& sighting, std::string remark = {}) {
-    return {{OpName(sighting.op) + (IsBackward(sighting.op) ? " (backward)" : "")},
+  Row RowOf(const Sighting& sighting, std::string remark = {}) const {
+    return {{options_.op_ids ? absl::StrCat(sighting.op.id) : "", Style::kDim},
+            {OpName(sighting.op) + (IsBackward(sighting.op) ? " (backward)" : "")},
             CountsOf(sighting.value()),
             {PlaceOf(sighting, false), Style::kPlace},
             {Shortened(frames::Trim(sighting.code), kLongSnippet), Style::kDim},
@@ -170,33 +173,20 @@ class Writer {
     page_.Line({gutter});
   }
 
-  static Row RowOf(std::string name, const Value& value) {
-    const std::string range = RangeOf(value);
-    if (value.not_finite()) {
-      return {std::move(name),
-              TypeOf(value),
-              {CountsOf(value) + (range.empty() ? "" : "; the rest " + range), Style::kError}};
-    }
-    if (value.health == Health::kUnknown) {
-      return {std::move(name), TypeOf(value), {"not seen", Style::kDim}};
-    }
-    return {std::move(name), TypeOf(value), range.empty() ? "finite" : range};
-  }
-
   void WriteValues(const Sighting& birth) {
     std::vector<Row> rows;
     const std::vector<Value>& inputs = birth.op.inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (i < kInputsShown || (inputs[i].not_finite() && rows.size() < 2 * kInputsShown)) {
-        rows.push_back(RowOf(absl::StrCat("input ", i), inputs[i]));
+        rows.push_back({absl::StrCat("input ", i), TypeOf(inputs[i]), HealthOf(inputs[i])});
       }
     }
     if (rows.size() < inputs.size()) {
       rows.push_back({{"... " + Count(inputs.size() - rows.size(), "more input"), Style::kDim}});
     }
     const bool several = birth.op.outputs.size() > 1;
-    rows.push_back(
-        RowOf(several ? absl::StrCat("output ", birth.output) : "output", birth.value()));
+    rows.push_back({several ? absl::StrCat("output ", birth.output) : "output",
+                    TypeOf(birth.value()), HealthOf(birth.value())});
     page_.Section("Values:");
     page_.Table(rows);
   }
@@ -223,11 +213,12 @@ class Writer {
       const double share = std::max(0.0, (decades(sample) - low) / (high - low));
       const auto bar = high - low > 1 ? static_cast<size_t>(1 + share * (kBarWidth - 1)) : 0;
       const auto& [min, max, mean] = sample.range;
-      rows.push_back(
-          {Count(sample.executions_before, "execution") + " before",
-           steps ? absl::StrCat("step ", sample.step) : "op " + Grouped(sample.ordinal + 1),
-           min == max ? Number(min) : absl::StrCat(Number(min), " to ", Number(max)),
-           {std::string(bar, '#'), Style::kWarning}});
+      const std::string op =
+          options_.op_ids ? absl::StrCat(sample.id) : Grouped(sample.ordinal + 1);
+      rows.push_back({Count(sample.executions_before, "execution") + " before",
+                      steps ? absl::StrCat("step ", sample.step) : "op " + op,
+                      min == max ? Number(min) : absl::StrCat(Number(min), " to ", Number(max)),
+                      {std::string(bar, '#'), Style::kWarning}});
     }
     page_.Section("Its output until then:");
     page_.Table(rows);
@@ -264,22 +255,14 @@ class Writer {
 
   void WriteStack(const Origin& origin) {
     if (origin.stack.empty()) return;
-    frames::FilteredStack stack = frames::Filter(origin.stack, origin.rules, options_.traceback);
-    // Packages' frames get a short name and no source line, so that the user's own stand out.
-    std::deque<frames::Frame> brief;
-    for (frames::ShownFrame& shown : stack.shown) {
-      const size_t at = shown.frame->file.rfind(kPackages);
-      if (at == std::string::npos || options_.traceback == frames::Mode::kFull) continue;
-      brief.emplace_back(*shown.frame).file.replace(0, at + kPackages.size(), ".../");
-      shown.frame = &brief.back();
-    }
+
     const auto source_line = [&](const frames::Frame& frame) {
       const auto found = origin.source.find({frame.file, frame.line});
       return found != origin.source.end() ? found->second : "";
     };
     page_.Section("Stack at the origin (most recent call last):");
-    page_.Verbatim(frames::Render(stack, {.colour = options_.colour, .source_line = source_line}));
-    if (std::string note = frames::Note(stack.hidden, options_.traceback); !note.empty()) {
+    const size_t hidden = WriteFrames(origin.stack, origin.rules, options_, source_line, page_);
+    if (std::string note = frames::Note(hidden, options_.traceback); !note.empty()) {
       notes_.push_back(std::move(note));
     }
   }

@@ -118,7 +118,7 @@ std::vector<Sample> Evidence::GrowthBefore(const Mark& birth) {
     const std::optional<Op> op = trail_.Read(position);
     if (op && birth.output < op->outputs.size()) {
       if (const std::optional<Range>& range = op->outputs[birth.output].range) {
-        samples.push_back({op->ordinal, op->step, distances.back(), *range});
+        samples.push_back({op->ordinal, op->step, distances.back(), *range, op->id});
       }
     }
     distances.pop_back();

@@ -36,6 +36,7 @@ struct Sample {
   int64_t step = 0;
   uint64_t executions_before = 0;  // Among those that the recording keeps.
   Range range;
+  uint64_t id = 0;
 };
 
 struct Origin {

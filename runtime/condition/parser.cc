@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "runtime/condition/fields.h"
 #include "runtime/condition/node.h"
 #include "runtime/condition/tokens.h"
 #include "runtime/format/dtypes.h"
@@ -19,24 +20,6 @@ struct Named {
   std::string_view name;
   T value;
 };
-
-constexpr auto kFields = std::to_array<Named<Field>>({
-    {"op", Field::kOp},
-    {"module", Field::kModule},
-    {"file", Field::kFile},
-    {"line", Field::kLine},
-    {"step", Field::kStep},
-    {"rank", Field::kRank},
-    {"dtype", Field::kDType},
-    {"nan", Field::kNan},
-    {"inf", Field::kInf},
-    {"min", Field::kMin},
-    {"max", Field::kMax},
-    {"absmax", Field::kAbsMax},
-    {"duration", Field::kDuration},
-    {"has_inf_or_nan", Field::kHasInfOrNan},
-    {"fault", Field::kFault},
-});
 
 constexpr auto kRelations = std::to_array<Named<Relation>>({
     {"==", Relation::kEqual},

@@ -1,0 +1,34 @@
+// The names that conditions give to an op's fields.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "runtime/condition/condition.h"
+
+namespace opscope::condition {
+
+struct FieldName {
+  std::string_view name;
+  Field value;
+};
+
+inline constexpr auto kFields = std::to_array<FieldName>({
+    {"op", Field::kOp},
+    {"module", Field::kModule},
+    {"file", Field::kFile},
+    {"line", Field::kLine},
+    {"step", Field::kStep},
+    {"rank", Field::kRank},
+    {"dtype", Field::kDType},
+    {"nan", Field::kNan},
+    {"inf", Field::kInf},
+    {"min", Field::kMin},
+    {"max", Field::kMax},
+    {"absmax", Field::kAbsMax},
+    {"duration", Field::kDuration},
+    {"has_inf_or_nan", Field::kHasInfOrNan},
+    {"fault", Field::kFault},
+});
+
+}  // namespace opscope::condition
