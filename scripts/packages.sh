@@ -3,8 +3,8 @@
 
 build_packages=(
   ccache cmake g++ ninja-build pkgconf
-  libabsl-dev libcli11-dev libcpp-httplib-dev libdw-dev libeigen3-dev libhwy-dev libprotobuf-dev
-  libre2-dev libunwind-dev nlohmann-json3-dev protobuf-compiler python3-dev
+  libabsl-dev libcli11-dev libcpp-httplib-dev libdw-dev libedit-dev libeigen3-dev libhwy-dev
+  libprotobuf-dev libre2-dev libunwind-dev nlohmann-json3-dev protobuf-compiler python3-dev
   libgrpc++-dev protobuf-compiler-grpc  # Optional: for remote debugging.
 )
 test_packages=(

@@ -16,6 +16,8 @@ target_sources(opscope_command PRIVATE diff.cc export.cc profile.cc)
 target_link_libraries(opscope_command PRIVATE opscope_diff opscope_export opscope_profile_report)
 target_sources(opscope_command PRIVATE runs.cc)
 target_link_libraries(opscope_command PRIVATE opscope_model)
+target_sources(opscope_command PRIVATE debug.cc new_run.cc)
+add_subdirectory(shell)
 add_dependencies(opscope_command opscope opscope_engine)
 opscope_install(opscope_command)
 

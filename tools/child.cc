@@ -30,9 +30,9 @@ int WaitForwarding(pid_t child, const sigset_t& signals) {
   }
 }
 
-}  // namespace
-
-ChildEnd RunChild(const std::vector<std::string>& command) {
+// `prepare` runs in the child, which may have been forked from several threads.
+template <typename Prepare>
+Child Start(const std::vector<std::string>& command, Prepare prepare) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
@@ -40,34 +40,52 @@ ChildEnd RunChild(const std::vector<std::string>& command) {
   // Closed by a successful exec; else it carries the errno.
   std::array<int, 2> failure{};
   if (pipe2(failure.data(), O_CLOEXEC) != 0) return {errno};
+  // While it is ignored, a child leaves no status.
+  const auto on_child_before = std::signal(SIGCHLD, SIG_DFL);
+  Child child = {0, fork()};
+  if (child.pid < 0) child.start_error = errno;
+  if (child.pid == 0) {
+    std::signal(SIGCHLD, on_child_before);
+    prepare();
+    execvp(arguments.front(), arguments.data());
+    const int error = errno;
+    _exit(write(failure[1], &error, sizeof error) < 0 ? 126 : 127);
+  }
+  close(failure[1]);
+  if (child.pid > 0 && TEMP_FAILURE_RETRY(read(failure[0], &child.start_error, sizeof(int))) > 0) {
+    waitpid(child.pid, nullptr, 0);
+  }
+  close(failure[0]);
+  return child;
+}
+
+}  // namespace
+
+Child StartApart(const std::vector<std::string>& command) {
+  return Start(command, [] {
+    setsid();
+    close(STDIN_FILENO);
+    open("/dev/null", O_RDONLY);  // Takes the lowest number.
+  });
+}
+
+ChildEnd RunChild(const std::vector<std::string>& command) {
   sigset_t signals;
   sigset_t mask_before;
   sigemptyset(&signals);
   for (const int signal : kForwarded) sigaddset(&signals, signal);
   sigaddset(&signals, SIGCHLD);
   sigprocmask(SIG_BLOCK, &signals, &mask_before);
-  // While it is ignored, a child leaves no status.
-  const auto on_child_before = std::signal(SIGCHLD, SIG_DFL);
 
   const pid_t parent = getpid();
-  const pid_t child = fork();
-  ChildEnd end = {child < 0 ? errno : 0};
-  if (child == 0) {
+  const Child child = Start(command, [&] {
     // SIGKILL cannot be forwarded.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
-    std::signal(SIGCHLD, on_child_before);
     sigprocmask(SIG_SETMASK, &mask_before, nullptr);
-    execvp(arguments.front(), arguments.data());
-    const int error = errno;
-    _exit(write(failure[1], &error, sizeof error) < 0 ? 126 : 127);
-  }
-  close(failure[1]);
-  if (child > 0) {
-    end.wait_status = WaitForwarding(child, signals);
-    if (read(failure[0], &end.start_error, sizeof end.start_error) < 0) end.start_error = 0;
-  }
-  close(failure[0]);
+  });
+  ChildEnd end = {child.start_error};
+  if (end.start_error == 0) end.wait_status = WaitForwarding(child.pid, signals);
 
   // What was meant for the child must not cut the report short. A later signal may.
   const timespec no_wait{};

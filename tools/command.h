@@ -29,6 +29,10 @@ class CommandLine {
   // With `rest`, a program to run and its arguments follow the options, and are taken as typed.
   virtual void Parse(const std::vector<Argument>& arguments,
                      std::vector<std::string>* rest = nullptr) = 0;
+  // The same for a command whose operands have several forms, which `usage` names in brackets.
+  // Returns all that follows the options as typed, with the `--` if there is one.
+  virtual std::vector<std::string> ParseOptions(const std::vector<Argument>& arguments,
+                                                const char* usage) = 0;
 
  protected:
   ~CommandLine() = default;
@@ -50,12 +54,20 @@ extern const Command kRecover;
 extern const Command kProfile;
 extern const Command kDiff;
 extern const Command kExport;
+extern const Command kDebug;
 extern const Command kView;
 extern const Command kTensorBoard;
 
 inline constexpr const char* kDirHelp =
     "A folder of runs (the latest is read), a run, one process's folder or a TensorFlow dump";
 inline constexpr const char* kJsonHelp = "Print JSON";
+// A macro, so that it can end a literal.
+#define OPSCOPE_CONDITIONS_HELP                                                            \
+  "Conditions:\n"                                                                          \
+  "  op module file dtype                           == != ~ (regex), and text in quotes\n" \
+  "  line step rank nan inf min max absmax duration == != < <= > >=, and a number\n"       \
+  "  has_inf_or_nan fault                           alone\n"                               \
+  "  and or not ( )"
 
 // Says "opscope: MESSAGE" on standard error.
 void Say(std::string_view message);

@@ -10,8 +10,8 @@
 namespace opscope::tools {
 namespace {
 
-constexpr std::array kCommands = {&kRun,  &kWhy,  &kInfo,   &kOps,  &kRecover,    &kProfile,
-                                  &kRuns, &kDiff, &kExport, &kView, &kTensorBoard};
+constexpr std::array kCommands = {&kRun,  &kWhy,  &kInfo,   &kOps,   &kRecover, &kProfile,
+                                  &kRuns, &kDiff, &kExport, &kDebug, &kView,    &kTensorBoard};
 
 std::string Overview() {
   std::ostringstream text;
@@ -39,12 +39,32 @@ class Parser final : public CommandLine {
   }
 
   void Parse(const std::vector<Argument>& arguments, std::vector<std::string>* rest) override {
+    if (rest == nullptr) return Read(arguments);
+    *rest = ParseOptions(arguments, "[--] CMD [ARGUMENTS]");
+    if (!rest->empty() && rest->front() == "--") rest->erase(rest->begin());
+    if (rest->empty()) Refuse("a program to run is required");
+  }
+
+  // The rest is not a positional argument, which CLI11 would split if it looked like "[a, b]".
+  std::vector<std::string> ParseOptions(const std::vector<Argument>& arguments,
+                                        const char* usage) override {
+    app_.prefix_command();
+    // CLI11 puts the label in brackets, so the last one of `usage` is left out.
+    std::string label = std::string("OPTIONS] ") + usage;
+    label.pop_back();
+    app_.get_formatter()->label("OPTIONS", label);
+    Read(arguments);
+    std::vector<std::string> rest = app_.remaining();
+    if (!rest.empty() && rest.front() != "--" && rest.front().starts_with('-')) {
+      Refuse("there is no option " + rest.front());
+    }
+    return rest;
+  }
+
+ private:
+  void Read(const std::vector<Argument>& arguments) {
     for (const Argument& argument : arguments) {
       std::visit([&](auto* value) { Declare(argument, *value); }, argument.value);
-    }
-    if (rest != nullptr) {
-      app_.prefix_command();
-      app_.get_formatter()->label("OPTIONS", "OPTIONS] [--] CMD [ARGUMENTS");
     }
     try {
       app_.parse(argc_, argv_);
@@ -53,10 +73,8 @@ class Parser final : public CommandLine {
     } catch (const CLI::ParseError& error) {
       Refuse(error.what());
     }
-    if (rest != nullptr) *rest = Rest();
   }
 
- private:
   void Declare(const Argument& argument, bool& value) {
     app_.add_flag(argument.names, value, argument.help);
   }
@@ -66,18 +84,6 @@ class Parser final : public CommandLine {
     app_.add_option(argument.names, value, argument.help)
         ->type_name(argument.value_name)
         ->required(argument.required && argument.names[0] != '-');
-  }
-
-  // Not a positional argument, which CLI11 would split if it looked like "[a, b]".
-  std::vector<std::string> Rest() {
-    std::vector<std::string> rest = app_.remaining();
-    if (!rest.empty() && rest.front() == "--") {
-      rest.erase(rest.begin());
-    } else if (!rest.empty() && rest.front().starts_with('-')) {
-      Refuse("there is no option " + rest.front());
-    }
-    if (rest.empty()) Refuse("a program to run is required");
-    return rest;
   }
 
   [[noreturn]] void Refuse(const std::string& mistake) {

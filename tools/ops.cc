@@ -65,15 +65,10 @@ int Main(CommandLine& command_line) {
 
 }  // namespace
 
-const Command kOps = {
-    "ops", "List a run's ops",
-    "  opscope ops runs --where 'op == \"Outflow\" and nan > 0'\n"
-    "  opscope ops runs --where 'file == \"model.py\" and (absmax > 1e4 or duration > 2ms)'\n\n"
-    "Conditions:\n"
-    "  op module file dtype                           == != ~ (regex), and text in quotes\n"
-    "  line step rank nan inf min max absmax duration == != < <= > >=, and a number\n"
-    "  has_inf_or_nan fault                           alone\n"
-    "  and or not ( )",
-    Main};
+const Command kOps = {"ops", "List a run's ops",
+                      "  opscope ops runs --where 'op == \"Outflow\" and nan > 0'\n"
+                      "  opscope ops runs --where 'file == \"model.py\" and (absmax > 1e4 or "
+                      "duration > 2ms)'\n\n" OPSCOPE_CONDITIONS_HELP,
+                      Main};
 
 }  // namespace opscope::tools

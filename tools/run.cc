@@ -12,6 +12,7 @@
 #include "runtime/writer/replay.h"
 #include "tools/child.h"
 #include "tools/command.h"
+#include "tools/new_run.h"
 #include "tools/preload.h"
 #include "tools/recover.h"
 
@@ -26,13 +27,6 @@ constexpr int kCannotStart = 126;
 
 constexpr auto kWaitForOtherRanks = std::chrono::seconds(3);
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
-
-std::string ChooseName(const fs::path& dir) {
-  std::string name = launch::Variable("OPSCOPE_RUN");
-  if (launch::IsRunName(name)) return name;
-  if (!name.empty()) Say("ignoring OPSCOPE_RUN=" + name + ": it takes " + launch::kRunNameRule);
-  return launch::ChooseRun(dir, /*from_environment=*/false);
-}
 
 void WaitForOtherRanks(const fs::path& run) {
   const auto live = [](const reader::FileSet& set) {
@@ -62,19 +56,11 @@ void Report(const fs::path& run) {
 int Main(CommandLine& command_line) {
   std::string dir;
   std::vector<std::string> program;
-  command_line.Parse(
-      {{"-o,--output", "The folder of runs (default: OPSCOPE_DIR, or else runs)", &dir, "DIR"}},
-      &program);
-  if (dir.empty()) dir = launch::Variable("OPSCOPE_DIR");
-  if (dir.empty()) dir = "runs";
-  const std::string name = ChooseName(dir);
-  const fs::path run = fs::path(dir) / name;
+  command_line.Parse({{"-o,--output", kOutputHelp, &dir, "DIR"}}, &program);
+  const fs::path run = ExportNewRun(dir);
   // Under a launcher each rank has an `opscope run`, and the first speaks for all.
   const launch::Rank rank = launch::RankFromEnvironment();
   const size_t sets_before = rank.job_size > 1 ? 0 : reader::FileSetsOf(run).size();
-  // Absolute, because the program may start others in another folder.
-  setenv("OPSCOPE_DIR", fs::absolute(dir).c_str(), 1);
-  setenv("OPSCOPE_RUN", name.c_str(), 1);
 
   ChildEnd end;
   {
@@ -94,8 +80,7 @@ int Main(CommandLine& command_line) {
     if (reader::FileSetsOf(run).size() > sets_before) {
       Report(run);
     } else {
-      Say(program.front() + " recorded nothing. A program records if it calls opscope, or runs " +
-          "PyTorch or NumPy in a Python that has the opscope package.");
+      SayNothingRecorded(program.front());
     }
   } catch (const std::exception& error) {
     Say(error.what());

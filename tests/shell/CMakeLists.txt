@@ -1,0 +1,1 @@
+opscope_host(shell_host SOURCES shell_host.cc)

@@ -1,0 +1,37 @@
+#include "tools/new_run.h"
+
+#include <cstdlib>
+
+#include "runtime/launch/launch.h"
+#include "tools/command.h"
+
+namespace opscope::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string ChooseName(const fs::path& dir) {
+  std::string name = launch::Variable("OPSCOPE_RUN");
+  if (launch::IsRunName(name)) return name;
+  if (!name.empty()) Say("ignoring OPSCOPE_RUN=" + name + ": it takes " + launch::kRunNameRule);
+  return launch::ChooseRun(dir, /*from_environment=*/false);
+}
+
+}  // namespace
+
+fs::path ExportNewRun(std::string dir) {
+  if (dir.empty()) dir = launch::Variable("OPSCOPE_DIR");
+  if (dir.empty()) dir = launch::kDefaultFolder;
+  const std::string name = ChooseName(dir);
+  // Absolute, because the program may start others in another folder.
+  setenv("OPSCOPE_DIR", fs::absolute(dir).c_str(), 1);
+  setenv("OPSCOPE_RUN", name.c_str(), 1);
+  return fs::path(dir) / name;
+}
+
+void SayNothingRecorded(const std::string& program) {
+  Say(program + " recorded nothing. A program records if it calls opscope, or runs " +
+      "PyTorch or NumPy in a Python that has the opscope package.");
+}
+
+}  // namespace opscope::tools
