@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.shell.helpers import HOST, PATIENCE, PROMPT, place, rows, terminal, wait_for
-from tests.support import python, run_python
+from tests.support import python, run_python, start
 
 UP, LEFT, CTRL_A, CTRL_C, CTRL_D = "\x1b[A", "\x1b[D", "\x01", "\x03", "\x04"
 
@@ -134,3 +134,16 @@ def test_the_shells_death_releases_the_program(ticking, death):
         shell.process.send_signal(death)
         assert shell.process.wait(PATIENCE) == -death
         wait_for((ticking / "done").exists)
+
+
+def test_a_remote_program_is_announced_while_a_line_is_typed(tmp_path):
+    with terminal(tmp_path, "--listen", "0") as shell:
+        (address,) = re.findall(r"OPSCOPE_DEBUGGER=(\S+)", shell.greeting)
+        shell.press("ste")
+        shell.expect("ste")
+        with start(HOST, "tick", cwd=tmp_path, OPSCOPE_DEBUGGER=address) as program:
+            shell.expect(rf"\(pid {program.pid}\) waits at its start\s+{PROMPT}ste")
+            assert "stopped at op 1 Tick" in shell.ask("p")
+            (tmp_path / "stop").touch()
+            shell.process.kill()
+            assert program.wait(PATIENCE) == 0

@@ -43,7 +43,7 @@ std::vector<Edge> Producers(OpCursor& row, std::optional<size_t> only) {
     if (only.value_or(i) != i) continue;
     const auto& [value, links] = inputs[i];
     const reader::Link link = links.empty() ? reader::Link() : links.front();
-    Edge& edge = edges.emplace_back(absl::StrCat("in", i), link.position);
+    Edge& edge = edges.emplace_back(Edge{absl::StrCat("in", i), link.position});
     if (link.position) {
       other.Seek(*link.position);
       edge.cells =

@@ -58,18 +58,20 @@ void Workspace::RecallStops() {
 }
 
 void Workspace::Open(const fs::path& dir) {
-  const fs::path run = Canonical(ValueOrRefuse(reader::FindRun(dir)));
-  if (runs_.contains(run)) return;
-  AdmitAll(runs_.emplace(run, ValueOrRefuse(reader::Recording::Open(run))).first->second.recording);
+  OpenRun(Canonical(ValueOrRefuse(reader::FindRun(dir))));
+}
+
+Workspace::Run& Workspace::OpenRun(const fs::path& folder) {
+  if (const auto found = runs_.find(folder); found != runs_.end()) return found->second;
+  Run& run =
+      runs_.emplace(folder, Run{ValueOrRefuse(reader::Recording::Open(folder))}).first->second;
+  AdmitAll(run.recording);
+  return run;
 }
 
 Member& Workspace::Admit(const fs::path& folder) {
   const fs::path own = Canonical(folder);
-  const std::string name = own.filename();
-  // A run may itself have such a name, and then its parent is a folder of runs.
-  const bool in_run = (name.starts_with("rank-") || name.starts_with("pid-")) &&
-                      !fs::is_symlink(own.parent_path() / "latest");
-  return MemberOf(in_run ? own.parent_path() : own, {own, ""});
+  return MemberOf(reader::RunOf(own), {own, ""});
 }
 
 Member& Workspace::MemberOf(const fs::path& run, const reader::FileSet& files) {
@@ -90,16 +92,11 @@ void Workspace::Invalidate() {
 
 void Workspace::Survey() {
   // The list grows on the way.
-  for (size_t i = 0; i < members_.size(); ++i) FindProcess(members_[i]);  // NOLINT(*-loop-convert)
+  for (size_t i = 0; i < members_.size(); ++i) FindProcess(members_[i]);
 }
 
 const reader::Recording& Workspace::RecordingOf(const Member& member) {
-  auto found = runs_.find(member.run);
-  if (found == runs_.end()) {
-    found = runs_.emplace(member.run, ValueOrRefuse(reader::Recording::Open(member.run))).first;
-    AdmitAll(found->second.recording);
-  }
-  auto& [recording, fresh] = found->second;
+  auto& [recording, fresh] = OpenRun(member.run);
   if (!fresh) {
     if (const absl::Status status = recording.Update(); !status.ok()) Refuse(status.message());
     fresh = true;

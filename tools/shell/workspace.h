@@ -65,6 +65,7 @@ class Workspace {
     bool fresh = true;
   };
 
+  Run& OpenRun(const std::filesystem::path& folder);
   Member& MemberOf(const std::filesystem::path& run, const reader::FileSet& files);
   void AdmitAll(const reader::Recording& recording);
 
