@@ -4,6 +4,7 @@ import re
 import signal
 import textwrap
 from contextlib import contextmanager
+from subprocess import DEVNULL, PIPE
 
 import pytest
 from selenium.webdriver import Keys
@@ -38,7 +39,8 @@ PROGRAM = """
 def listen(folder, *arguments):
     (folder / "tmp").mkdir()
     command = (OPSCOPE, "view", *arguments, "--listen", 0, "--port", 0)
-    with start(*command, TMPDIR=folder / "tmp") as process:
+    # A shell starts background jobs with SIGINT ignored.
+    with start("env", "--default-signal=INT", *command, TMPDIR=folder / "tmp") as process:
         lines = process.stdout.readline() + process.stdout.readline()
         assert lines, process.stderr.read()
         server = Server(re.search(r"http://\S+", lines)[0], process)
@@ -58,9 +60,7 @@ def attach(server, folder, name="Grow", idle=False, **variables):
     if not path.exists():
         path.write_text(textwrap.dedent(PROGRAM).lstrip("\n"))
     variables |= {"OPSCOPE_DEBUGGER": server.debugger, "OPSCOPE_DIR": folder / "runs"}
-    with start(python(), path, name, **variables) as program:
-        if not idle:
-            program.stdin.close()
+    with start(python(), path, name, stdin=PIPE if idle else DEVNULL, **variables) as program:
         yield program
 
 

@@ -139,6 +139,7 @@ function create() {
     async (program, _breakpoints) => {
       if (program?.state === "stopped") {
         loaded = { number: program.number, op: await loadStop(program) };
+        fill(problem);
       } else if (program?.number !== stepping) loaded = null;
       draw();
     },
