@@ -12,6 +12,7 @@
 #include "runtime/engine/thread_recorder.h"
 #include "runtime/stack/capture.h"
 #include "runtime/tensor/summary.h"
+#include "runtime/traceback/imports.h"
 #include "runtime/traceback/tracebacks.h"
 
 namespace opscope::engine {
@@ -130,6 +131,13 @@ class EngineRecorder final : public Recorder {
              return Attached(thread) && IsWanted(thread.session(), *call.type) &&
                     thread.MaySave(call, at_sink);
            });
+  }
+
+  void Divert(const void* function, void* replacement) noexcept override {
+    Shielded(false, [&] {
+      traceback::RedirectOwnCalls(function, replacement);
+      return true;
+    });
   }
 
   bool Tainted(Extent extent) noexcept override {

@@ -54,6 +54,21 @@ bool IsFullyLoaded([[maybe_unused]] const dl_phdr_info& object) {
   return true;
 }
 
+void RedirectAt(const void* address, std::span<const Redirect> redirects, bool own_too) {
+  auto visit = [&](const dl_phdr_info& object) {
+    if ((address == nullptr || Contains(object, address)) &&
+        !Contains(object, reinterpret_cast<const void*>(&RedirectAt)) && IsFullyLoaded(object)) {
+      RedirectImports(object, redirects, own_too);
+    }
+  };
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t /*size*/, void* data) {
+        (*static_cast<decltype(visit)*>(data))(*object);
+        return 0;
+      },
+      &visit);
+}
+
 }  // namespace
 
 bool Contains(const dl_phdr_info& object, const void* address) {
@@ -104,19 +119,14 @@ void RedirectImports(const dl_phdr_info& object, std::span<const Redirect> redir
 }
 
 void RedirectImportsAt(const void* address, std::span<const Redirect> redirects) {
-  auto visit = [&](const dl_phdr_info& object) {
-    if ((address == nullptr || Contains(object, address)) &&
-        !Contains(object, reinterpret_cast<const void*>(&RedirectImportsAt)) &&
-        IsFullyLoaded(object)) {
-      RedirectImports(object, redirects, false);
-    }
-  };
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, size_t /*size*/, void* data) {
-        (*static_cast<decltype(visit)*>(data))(*object);
-        return 0;
-      },
-      &visit);
+  RedirectAt(address, redirects, /*own_too=*/false);
+}
+
+void RedirectOwnCalls(const void* function, void* replacement) {
+  Dl_info found{};
+  if (dladdr(function, &found) == 0 || found.dli_saddr != function) return;
+  const Redirect redirect(found.dli_sname, replacement);
+  RedirectAt(function, {&redirect, 1}, /*own_too=*/true);
 }
 
 }  // namespace opscope::traceback

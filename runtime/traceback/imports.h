@@ -31,4 +31,7 @@ void Overwrite(const dl_phdr_info& object, void** slot, void* value);
 // so a replacement reaches the real function by calling it.
 void RedirectImportsAt(const void* address, std::span<const Redirect> redirects);
 
+// In the object that defines and exports `function`.
+void RedirectOwnCalls(const void* function, void* replacement);
+
 }  // namespace opscope::traceback

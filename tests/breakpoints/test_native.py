@@ -73,7 +73,8 @@ def test_gdb_stops_with_the_users_frame_on_the_stack_and_can_continue(runs):
     commands = ["run", "backtrace", "frame function TakeLog", "print x", "continue"]
     result = run("gdb", "-nx", "-batch", *[word for line in commands for word in ("-ex", line)],
                  "--args", host("breaking_host"), "cool", OPSCOPE_DIR=runs, DEBUGINFOD_URLS="",
-                 OPSCOPE_BREAK="op == 'Log' and nan > 0 and max > 0", OPSCOPE_ON_BREAK="trap")  # fmt: skip
+                 OPSCOPE_BREAK="op == 'Log' and nan > 0 and max > 0",
+                 OPSCOPE_ON_BREAK="trap")  # fmt: skip
     assert "received signal SIGTRAP" in result.stdout
     assert f"breaking_host.cc:{LOG_LINE}" in result.stdout and "TakeLog" in result.stdout
     assert "done\n" in result.stdout and "exited normally" in result.stdout

@@ -110,6 +110,9 @@ class Recorder {
   // saved. Without `at_sink`, it is taken to be no fault.
   virtual bool MaySave(const OpCall& call, bool at_sink) noexcept = 0;
   virtual bool CommitWith(const OpCall& call, OperandValues& values) noexcept = 0;
+  // Sends the calls that a library makes to its own exported `function` to `replacement`, if it
+  // makes them through its import table.
+  virtual void Divert(const void* function, void* replacement) noexcept = 0;
 
   // For <opscope/opscope.h>, where they are described. `options` null: from the environment.
   // `test`, if not null, stands for OPSCOPE_BREAK and must live as long as the process.

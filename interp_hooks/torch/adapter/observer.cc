@@ -1,6 +1,7 @@
 #include "observer.h"
 
 #include <ATen/SequenceNumber.h>
+#include <dlfcn.h>
 
 #include <memory>
 
@@ -17,13 +18,16 @@ std::atomic<int> g_pauses{0};
 std::atomic<bool> g_noted_compiler{false};
 
 // Null while the thread ends.
-Call* TheCall() {
-  thread_local bool destroyed = false;
+Call* CallOf(Thread& thread) {
+  if (thread.call != nullptr || thread.ending) return thread.call;
   thread_local struct Holder {
-    ~Holder() { destroyed = true; }
+    ~Holder() {
+      t_thread.call = nullptr;
+      t_thread.ending = true;
+    }
     Call call;
   } holder;
-  return destroyed ? nullptr : &holder.call;
+  return thread.call = &holder.call;
 }
 
 // A range that changes the thread's state, and puts it back at its end.
@@ -72,7 +76,7 @@ void EndRange(Thread& thread, const Range& range) {
 }
 
 void BeginOp(Thread& thread, const Operator& op, const at::RecordFunction& event) {
-  Call* call = TheCall();
+  Call* call = CallOf(thread);
   if (call == nullptr) return;
   if (call->Begin(op, event) == TensorKind::kReal) {
     thread.open_op = &event;
@@ -93,12 +97,36 @@ void EndWrapper(Thread& thread, const at::RecordFunction& event) {
 std::unique_ptr<at::ObserverContext> OnStart(const at::RecordFunction& event);
 void OnEnd(const at::RecordFunction& event, at::ObserverContext* context);
 
+// The dispatcher asks this before each op. Most ops are nested in another, and boxing their
+// arguments only for us to pass them by would be a third of our cost. Other observers lose nothing.
+std::optional<at::StepCallbacks> CallbacksUnlessOnlyOurs(at::RecordScope scope) {
+  std::optional<at::StepCallbacks> step = at::getStepCallbacksUnlessEmpty(scope);
+  if (step && step->callbacks_.size() == 1 && step->callbacks_[0].start_ == OnStart) {
+    const Thread& thread = t_thread;
+    if (thread.open_op != nullptr || thread.busy) step.reset();
+  }
+  return step;
+}
+
+void PassNestedOpsBy() {
+  // In a static link the replacement's own call would be diverted too.
+  Dl_info theirs{};
+  Dl_info ours{};
+  void* function = reinterpret_cast<void*>(&at::getStepCallbacksUnlessEmpty);
+  void* replacement = reinterpret_cast<void*>(&CallbacksUnlessOnlyOurs);
+  if (dladdr(function, &theirs) != 0 && dladdr(replacement, &ours) != 0 &&
+      theirs.dli_fbase != ours.dli_fbase) {
+    Recorder().Divert(function, replacement);
+  }
+}
+
 // Any callback sends every op down the dispatcher's slow path, so an idle one is removed.
 void AttachOrDetach() {
   static at::CallbackHandle handle = 0;
   const std::lock_guard lock(ForkSafeMutex<at::RecordFunctionCallback>());
   const bool wanted = internal::IsRecording() && !g_failed;
   if (wanted && handle == 0) {
+    [[maybe_unused]] static const bool once = (PassNestedOpsBy(), true);
     using at::RecordScope;
     handle =
         at::addGlobalCallback(at::RecordFunctionCallback(OnStart, OnEnd)
@@ -139,7 +167,7 @@ void OnEnd(const at::RecordFunction& event, at::ObserverContext* context) {
   Thread& thread = t_thread;
   if (thread.open_op == &event) {
     thread.open_op = nullptr;
-    OurOwnWork(thread, [&] { TheCall()->End(thread, event); });
+    OurOwnWork(thread, [&] { thread.call->End(thread, event); });
   } else if (context != nullptr) {
     OurOwnWork(thread, [&] { EndRange(thread, *static_cast<Range*>(context)); });
   } else if (thread.open_wrapper == &event) {

@@ -21,6 +21,8 @@ struct Backward {
   Site forward;  // Of the node being evaluated, if known.
 };
 
+class Call;
+
 // Trivial, so that it still works in the destructors that run as the thread ends.
 struct Thread {
   const at::RecordFunction* open_op = nullptr;  // What is nested in it is not recorded.
@@ -30,6 +32,8 @@ struct Thread {
   bool wrapper_is_seed = false;
   bool busy = false;  // In our own code.
   bool in_optimizer = false;
+  bool ending = false;
+  Call* call = nullptr;
   Backward backward;
   // Left by the op before. Only compared.
   const void* storage_being_initialised = nullptr;
