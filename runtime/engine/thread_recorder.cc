@@ -23,6 +23,15 @@ constinit lineage::TensorIds g_tensor_ids;
 
 bool HasAddress(const Value& value) { return !value.by_value && value.view->data != nullptr; }
 
+// For plain x86-64 the builtin only fetches a shared copy, which a store must still take over.
+void PrefetchToWrite(const char* line) {
+#ifdef __x86_64__
+  asm volatile("prefetchw (%0)" : : "r"(line));
+#else
+  __builtin_prefetch(line, /*write=*/1);
+#endif
+}
+
 template <typename T>
 char* Put(char* out, const T& value) {
   std::memcpy(out, &value, sizeof value);
@@ -114,9 +123,10 @@ bool ThreadRecorder::WithRoom(size_t bytes, const Write& write) {
   lane_->ring.Commit(used);
   // The writer's core last had these lines.
   constexpr size_t kAhead = 1024;
-  for (size_t line = 0; line < used && line < kAhead; line += 64) {
-    __builtin_prefetch(start + kAhead + line, /*write=*/1);
-  }
+  constexpr size_t kUsualRecordBytes = 256;
+#pragma GCC unroll 4
+  for (size_t line = 0; line < kUsualRecordBytes; line += 64)
+    PrefetchToWrite(start + kAhead + line);
   return true;
 }
 

@@ -8,6 +8,26 @@
 
 namespace opscope::tensor {
 
+// Whether an inexact result would change nothing: it is rounded to nearest, does not trap, and its
+// flag is up already.
+inline bool RoundingIsUnseen() {
+#if defined(__x86_64__)
+  constexpr uint32_t kRaisedAndMasked = 0x1020;
+  constexpr uint32_t kRoundingMode = 0x6000;
+  uint32_t state = 0;
+  asm volatile("stmxcsr %0" : "=m"(state) : : "memory");
+  return (state & (kRaisedAndMasked | kRoundingMode)) == kRaisedAndMasked;
+#elif defined(__aarch64__)
+  constexpr uint64_t kRaised = 0x10;
+  uint64_t control = 0;
+  uint64_t flags = 0;
+  asm volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(control), "=r"(flags) : : "memory");
+  return control == 0 && (flags & kRaised) != 0;
+#else
+  return false;
+#endif
+}
+
 // For its lifetime, arithmetic rounds to nearest, keeps denormals and never traps. Then the host's
 // settings and flags return. Only work whose result is stored to memory is sure to stay in between.
 class DefaultFloatEnvironment {

@@ -1,10 +1,11 @@
-// AVX-512 arithmetic can name its rounding mode and suppress exceptions, which Highway does not
-// expose. With ordinary values, nothing else here depends on the environment or raises a flag.
+// Arithmetic on ordinary values can show the host only that it rounds. AVX-512 can hide that too,
+// by means that Highway does not expose; elsewhere the host has mostly rounded something itself.
 #include "runtime/tensor/small.h"
 
 #include <algorithm>
 #include <bit>
 
+#include "runtime/tensor/float_environment.h"
 #include "runtime/tensor/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,6 +16,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace opscope::tensor::HWY_NAMESPACE {
 
+constexpr int64_t kLargestSize = 128;
+
 #if HWY_TARGET == HWY_AVX3
 // GCC's own intrinsics pass undefined vectors along.
 HWY_DIAGNOSTICS(push)
@@ -22,7 +25,6 @@ HWY_DIAGNOSTICS_OFF(disable : 4701, ignored "-Wuninitialized")
 // NOLINTBEGIN(portability-simd-intrinsics)
 namespace {
 
-constexpr int64_t kLargestSize = 128;
 constexpr int kQuietly = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 
 // Each returns false unless all values are zero, or far from both denormals and overflow.
@@ -84,19 +86,79 @@ HWY_INLINE bool TryValues(const T* data, int64_t size, internal::Summary& summar
 
 }  // namespace
 
+// NOLINTEND(portability-simd-intrinsics)
+HWY_DIAGNOSTICS(pop)
+#else
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Whether all values are zero, or far from both denormals and overflow. `size` fills a vector.
+template <typename D, typename T>
+HWY_INLINE bool AreOrdinary(D d, const T* data, int64_t size) {
+  const hn::RebindToSigned<D> bits;
+  const auto least = hn::BitCast(bits, hn::Set(d, sizeof(T) == 4 ? 0x1p-90 : 0x1p-900));
+  const auto most = hn::BitCast(bits, hn::Set(d, sizeof(T) == 4 ? 0x1p100 : 0x1p900));
+  const int64_t lanes = hn::Lanes(d);
+  for (int64_t done = 0; done < size; done += lanes) {
+    const auto own = hn::BitCast(bits, hn::Abs(hn::LoadU(d, data + std::min(done, size - lanes))));
+    const auto tiny = hn::And(hn::Lt(own, least), hn::Gt(own, hn::Zero(bits)));
+    if (!hn::AllFalse(bits, hn::Or(tiny, hn::Gt(own, most)))) return false;
+  }
+  return true;
+}
+
+template <typename D, typename T>
+HWY_INLINE bool TryVectors(D d, const T* data, int64_t size, internal::Summary& summary) {
+  if (!AreOrdinary(d, data, size)) return false;
+  asm volatile("" : "+r"(data));  // No arithmetic may move above that test.
+  const int64_t lanes = hn::Lanes(d);
+  const auto zero = hn::Zero(d);
+  auto min = hn::LoadU(d, data);
+  auto max = min;
+  auto sum = zero;
+  uint64_t negative = 0;
+  uint64_t positive = 0;
+  for (int64_t done = 0; done < size; done += lanes) {
+    const int64_t start = std::min(done, size - lanes);  // The last overlaps the one before it.
+    auto values = hn::LoadU(d, data + start);
+    min = hn::Min(min, values);
+    max = hn::Max(max, values);
+    if (start != done) values = hn::IfThenZeroElse(hn::FirstN(d, done - start), values);
+    sum = hn::Add(sum, values);
+    negative += hn::CountTrue(d, hn::Lt(values, zero));
+    positive += hn::CountTrue(d, hn::Gt(values, zero));
+  }
+  const double lowest = hn::GetLane(hn::MinOfLanes(d, min)) + 0.0;  // Turns -0 into 0.
+  const double highest = hn::GetLane(hn::MaxOfLanes(d, max)) + 0.0;
+  const double mean = hn::GetLane(hn::SumOfLanes(d, sum)) / static_cast<double>(size);
+  summary = {.size = static_cast<uint64_t>(size),
+             .negative = negative,
+             .zero = size - negative - positive,
+             .positive = positive,
+             .min = lowest,
+             .max = highest,
+             .mean = std::min(std::max(mean, lowest), highest)};
+  return true;
+}
+
+template <typename T>
+HWY_INLINE bool TryValues(const T* data, int64_t size, internal::Summary& summary) {
+  if (!RoundingIsUnseen()) return false;
+  const hn::ScalableTag<T> d;
+  return size >= static_cast<int64_t>(hn::Lanes(d))
+             ? TryVectors(d, data, size, summary)
+             : TryVectors(hn::CappedTag<T, 1>(), data, size, summary);
+}
+
+}  // namespace
+#endif
+
 bool TrySmall(DType dtype, const void* data, int64_t size, internal::Summary& summary) {
   if (size > kLargestSize) return false;
   if (dtype == DType::kFloat32) return TryValues(static_cast<const float*>(data), size, summary);
   return dtype == DType::kFloat64 && TryValues(static_cast<const double*>(data), size, summary);
 }
-// NOLINTEND(portability-simd-intrinsics)
-HWY_DIAGNOSTICS(pop)
-#else
-bool TrySmall(DType /*dtype*/, const void* /*data*/, int64_t /*size*/,
-              internal::Summary& /*summary*/) {
-  return false;
-}
-#endif
 
 }  // namespace opscope::tensor::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

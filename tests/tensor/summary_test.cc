@@ -187,6 +187,21 @@ TEST(Summary, NeitherTrapsNorTouchesFlagsOrErrno) {
   });
 }
 
+// The usual state of a host, in which small tensors are read without saving the environment.
+TEST(Summary, AfterRoundingRaisesNoOtherFlag) {
+  OnRandomTensors([](const View& view) {
+    const Expected expected = SummariseSlowly(view);
+    OnEachTarget([&] {
+      std::feclearexcept(FE_ALL_EXCEPT);
+      volatile double third = 1;
+      third = third / 3;
+      const Summary actual = Summarise(view);
+      EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), FE_INEXACT);
+      ExpectMatch(actual, expected, view.dtype);
+    });
+  });
+}
+
 #ifdef __x86_64__
 constexpr unsigned kFlushToZero = 0x8040;
 unsigned& ControlWord(std::fenv_t& environment) { return environment.__mxcsr; }
