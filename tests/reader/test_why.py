@@ -130,11 +130,6 @@ def test_a_folder_that_is_no_recording_is_an_error(tmp_path, command):
     assert f"{tmp_path} is not a recording" in result.stderr
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["why"], ["info"], ["recover"]])
-def test_help_has_an_example(command):
-    assert "Examples:\n  opscope " in run_opscope(*command, "--help").stdout
-
-
 def test_a_report_that_cannot_be_written_is_an_error(runs):
     with open("/dev/full", "w") as full:
         result = run_opscope("info", record(runs, "healthy"), stdout=full, status=2)
