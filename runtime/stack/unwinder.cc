@@ -4,6 +4,7 @@
 #include "runtime/stack/unwinder.h"
 
 #include <libunwind.h>
+#include <link.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -68,6 +69,23 @@ int ReadRegister(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* va
   return write != 0 ? -UNW_EINVAL : unw_get_reg(&walk.registers, number, value);
 }
 
+// AArch64 code may sign its return addresses. libunwind 1.6 stops at such a frame; later versions
+// ask which bits hold the signature.
+template <typename Accessors>
+void StripSignatures([[maybe_unused]] Accessors& accessors) {
+#ifdef __aarch64__
+  if constexpr (requires { accessors.ptrauth_insn_mask; }) {
+    accessors.ptrauth_insn_mask = [](unw_addr_space_t, void*) -> unw_word_t {
+      constexpr unw_word_t kAllBits = ~(unw_word_t{1} << 55);  // That one means the kernel's half.
+      unw_word_t stripped = kAllBits;
+      // XPACLRI, which older processors skip.
+      asm("mov x30, %0\n\thint 7\n\tmov %0, x30" : "+r"(stripped) : : "x30");
+      return kAllBits ^ stripped;
+    };
+  }
+#endif
+}
+
 unw_addr_space_t AddressSpace(uint64_t unloads) {
   static unw_addr_space_t space = nullptr;
   static uint64_t cached_unloads = 0;
@@ -78,8 +96,12 @@ unw_addr_space_t AddressSpace(uint64_t unloads) {
     accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) {
       return -UNW_ENOINFO;
     };
+    StripSignatures(accessors);
     space = unw_create_addr_space(&accessors, 0);
     if (space == nullptr) throw std::bad_alloc();
+#ifdef unw_set_iterate_phdr_function  // From libunwind 1.8, a new space calls a null pointer here.
+    unw_set_iterate_phdr_function(space, dl_iterate_phdr);
+#endif
     unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
   }
   if (std::exchange(cached_unloads, unloads) != unloads) unw_flush_cache(space, 0, 0);

@@ -58,6 +58,9 @@ __attribute__((noinline)) void Compare() {
   static std::vector<uintptr_t> exact;
   exact.clear();
   _Unwind_Backtrace(AddFrame, &exact);
+#if defined(__aarch64__) && UNW_VERSION >= UNW_VERSION_CODE(1, 8)  // It may stop short of _start.
+  if (exact.size() == frames.size() + 2) exact.pop_back();
+#endif
   bool same = std::equal(exact.begin() + 1, exact.end(), frames.begin(), frames.end(),
                          [](uintptr_t pc, const auto& frame) { return pc == frame.pc; });
   if (g_tally->ask_libunwind) {
