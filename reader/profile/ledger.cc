@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "reader/profile/regions.h"
 #include "reader/store/progress.h"
+#include "reader/store/protobuf_log.h"
 #include "reader/store/timeline.h"
 #include "reader/words.h"
 #include "runtime/writer/replay.h"
@@ -190,8 +191,7 @@ void AddNotes(Ledger& ledger, uint64_t missing) {
 }  // namespace
 
 absl::StatusOr<Ledger> ReadLedger(const std::string& folder, Stacks stacks) {
-  // Protobuf would print its own complaint about each damaged string.
-  [[maybe_unused]] static const auto kSilenced = google::protobuf::SetLogHandler(nullptr);
+  reader::SilenceProtobuf();
   const absl::StatusOr<std::filesystem::path> run = reader::FindRun(folder);
   if (!run.ok()) return run.status();
   Ledger ledger = {*run};

@@ -5,12 +5,12 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "reader/store/protobuf_log.h"
 
 namespace opscope::reader {
 
 absl::StatusOr<Recording> Recording::Open(const std::filesystem::path& dir) {
-  // Protobuf would print its own complaint about each damaged string.
-  google::protobuf::SetLogHandler(nullptr);
+  SilenceProtobuf();
   absl::StatusOr<std::filesystem::path> run = FindRun(dir);
   if (!run.ok()) return run.status();
   Recording recording(*std::move(run));
