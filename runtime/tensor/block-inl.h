@@ -15,6 +15,7 @@
 #include <cmath>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "runtime/tensor/elements.h"
 #include "runtime/tensor/tally.h"
@@ -68,7 +69,7 @@ HWY_INLINE hn::Vec<TagOf<Element>> LoadVector(const char* data) {
 }
 
 // What is known of a block's values, from the cheapest to read to the dearest.
-enum class Values : uint8_t { kOneSign, kFinite, kAny };
+enum class Values : uint8_t { kOneSign, kNoZeros, kFinite, kAny };
 
 // Counts true lanes.
 template <typename D>
@@ -115,6 +116,34 @@ class NarrowSigns {
   Counter<Signed> positive_;
 };
 
+// Without zeros, the signs of doubles show in their upper halves, of which twice as many fit.
+template <typename Element>
+constexpr bool kHasNoZerosPass = std::is_same_v<Element, Real<double>>&& HWY_TARGET != HWY_SCALAR;
+
+template <typename D>
+class UpperHalves {
+#if HWY_TARGET != HWY_SCALAR
+ public:
+  using Wide = hn::Vec<D>;
+
+  HWY_INLINE UpperHalves() : negative_(hn::Zero(Bits())), least_(hn::Set(Bits(), UINT32_MAX)) {}
+
+  HWY_INLINE void Add(Wide a, Wide b) {
+    const auto upper = hn::OddEven(hn::BitCast(Bits(), a), hn::Shuffle2301(hn::BitCast(Bits(), b)));
+    negative_ = hn::Add(negative_, hn::ShiftRight<31>(upper));
+    least_ = hn::Min(least_, hn::Add(upper, upper));
+  }
+
+  HWY_INLINE bool MayHaveZero() const { return hn::GetLane(hn::MinOfLanes(Bits(), least_)) == 0; }
+  HWY_INLINE uint64_t negative() const { return hn::GetLane(hn::SumOfLanes(Bits(), negative_)); }
+
+ private:
+  using Bits = hn::ScalableTag<uint32_t>;
+  hn::Vec<Bits> negative_;
+  hn::Vec<Bits> least_;  // Of the magnitudes.
+#endif
+};
+
 // All passes take each vector twice: whole, and with lanes that were seen before set to zero.
 template <typename Element, Values kSupposed>
 class QuickPass {
@@ -130,7 +159,13 @@ class QuickPass {
     min_ = hn::Min(min_, whole);
     max_ = hn::Max(max_, whole);
     sum_ = hn::Add(sum_, fresh);
-    CountSigns(fresh);
+    if constexpr (kSupposed == Values::kNoZeros) {
+      negative_.Add(hn::Lt(fresh, hn::Zero(D())));
+      const V magnitudes = hn::Abs(whole);
+      upper_halves_.Add(magnitudes, magnitudes);
+    } else {
+      CountSigns(fresh);
+    }
   }
 
   // As a tree, so that no step waits for the one before.
@@ -144,6 +179,9 @@ class QuickPass {
     sum_ = hn::Add(sum_, hn::Add(hn::Add(a, b), hn::Add(c, d)));
     if constexpr (kSupposed == Values::kOneSign) {
       return;
+    } else if constexpr (kSupposed == Values::kNoZeros) {
+      upper_halves_.Add(a, b);
+      upper_halves_.Add(c, d);
     } else if constexpr (kNarrow) {
       narrow_signs_.Add(data);
       narrow_signs_.Add(data + 2 * kStep<Element>);
@@ -161,18 +199,29 @@ class QuickPass {
     if (!(std::abs(sum) <= kHuge<T> * 0x1p20F)) return Values::kAny;
     const double min = hn::GetLane(hn::MinOfLanes(D(), min_));
     const double max = hn::GetLane(hn::MaxOfLanes(D(), max_));
-    const Values found = min > 0 || max < 0 ? Values::kOneSign : Values::kFinite;
-    if (found > kSupposed) return found;
+    Tally signs;
+    Values found = Values::kOneSign;
+    if (min > 0 || max < 0) {
+      (min > 0 ? signs.positive : signs.negative) = count;
+    } else if constexpr (kSupposed == Values::kOneSign) {
+      return Values::kNoZeros;
+    } else if constexpr (kSupposed == Values::kNoZeros) {
+      if (upper_halves_.MayHaveZero()) return Values::kFinite;
+      found = Values::kNoZeros;
+      signs.negative = negative_.Total() + upper_halves_.negative();
+      signs.positive = count - signs.negative;
+    } else {
+      signs.negative = negative_.Total();
+      signs.positive = positive_.Total();
+      if constexpr (kNarrow) narrow_signs_.AddTo(signs);
+      const bool zeros = std::cmp_less(signs.negative + signs.positive, count);
+      found = zeros ? Values::kFinite : Values::kNoZeros;
+    }
     tally.sum += sum;
     tally.min = std::min(tally.min, min);
     tally.max = std::max(tally.max, max);
-    if (found == Values::kOneSign) {
-      (min > 0 ? tally.positive : tally.negative) += count;
-    } else {
-      tally.negative += negative_.Total();
-      tally.positive += positive_.Total();
-      if constexpr (kNarrow) narrow_signs_.AddTo(tally);
-    }
+    tally.negative += signs.negative;
+    tally.positive += signs.positive;
     return found;
   }
 
@@ -191,6 +240,7 @@ class QuickPass {
   Counter<D> negative_;
   Counter<D> positive_;
   NarrowSigns narrow_signs_;
+  UpperHalves<D> upper_halves_;
 };
 
 template <typename Element>

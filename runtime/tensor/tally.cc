@@ -19,8 +19,9 @@ HWY_BEFORE_NAMESPACE();
 namespace opscope::tensor::HWY_NAMESPACE {
 namespace {
 
-// Few enough for the first-level cache, and for a sum in single precision to stay accurate.
-constexpr int64_t kBlockVectors = 256;
+// Few enough to stay in a near cache, and for a sum in single precision to stay accurate.
+template <typename Element>
+constexpr int64_t kBlockVectors = std::is_same_v<WideOf<Element>, double> ? 1024 : 256;
 
 // Starts with the pass that suits `expected`, and returns what the values were like.
 template <typename Element>
@@ -30,7 +31,13 @@ HWY_INLINE Values AddBlockLike(Values expected, const char* data, int64_t column
     expected = AddBlock<Element, Values::kOneSign>(data, columns, rows, tally);
     if (expected == Values::kOneSign) return expected;
   }
-  if (expected == Values::kFinite) {
+  if constexpr (kHasNoZerosPass<Element>) {
+    if (expected == Values::kNoZeros) {
+      expected = AddBlock<Element, Values::kNoZeros>(data, columns, rows, tally);
+      if (expected <= Values::kNoZeros) return expected;
+    }
+  }
+  if (expected <= Values::kFinite) {
     expected = AddBlock<Element, Values::kFinite>(data, columns, rows, tally);
     if (expected != Values::kAny) return expected;
   }
@@ -68,7 +75,7 @@ HWY_NOINLINE void AddOneByOne(const Plane& plane, Tally& tally) {
 template <typename Element>
 HWY_NOINLINE void AddManyBlocks(const Plane& plane, Tally& tally) {
   constexpr int64_t kLanes = hn::MaxLanes(TagOf<Element>());
-  constexpr int64_t kBlock = kBlockVectors * kLanes;
+  constexpr int64_t kBlock = kBlockVectors<Element> * kLanes;
   const int64_t columns = plane.columns.count;
   const int64_t rows_per_block = std::max<int64_t>(kBlock / columns, 1);
   Values last = Values::kFinite;  // A block is mostly like the one before.
@@ -89,7 +96,7 @@ HWY_NOINLINE void AddDirectly(const Plane& plane, Tally& tally) {
   constexpr int64_t kLanes = hn::MaxLanes(TagOf<Element>());
   const int64_t columns = plane.columns.count;
   if (columns < kLanes) return AddOneByOne<Element>(plane, tally);
-  if (plane.rows.count > 1 || columns > kBlockVectors * kLanes) {
+  if (plane.rows.count > 1 || columns > kBlockVectors<Element> * kLanes) {
     return AddManyBlocks<Element>(plane, tally);
   }
   AddBlockLike<Element>(Values::kFinite, plane.data, columns, {1, 0}, tally);

@@ -121,6 +121,22 @@ TEST(Summary, FollowsLongStretchesOfOneSign) {
   }
 }
 
+TEST(Summary, FindsRareZerosAmongDoublesOfBothSigns) {
+  std::mt19937_64 random(2);
+  std::normal_distribution<double> normal;
+  std::vector<double> values(200'003);
+  std::ranges::generate(values, [&] { return normal(random); });
+  for (int i = 0; i < 40; ++i) {
+    constexpr double kRare[] = {0.0, -0.0, DBL_TRUE_MIN, -DBL_TRUE_MIN};
+    values[random() % values.size()] = kRare[i % std::size(kRare)];
+  }
+  const Tensor rows(values.data(), DType::kFloat64, {std::ssize(values) / 101, 99}, {101, 1});
+  for (const Tensor& tensor : {Tensor(values), rows}) {
+    const Expected expected = SummariseSlowly(ViewOf(tensor));
+    OnEachTarget([&] { ExpectMatch(SummaryOf(tensor), expected, DType::kFloat64); });
+  }
+}
+
 template <typename T>
 void ExpectNoOverflow() {
   constexpr double kMax = std::numeric_limits<T>::max();

@@ -54,3 +54,12 @@ def test_the_hook_detaches_between_recordings(forked, script, tmp_path, setup):
         show()
     """)
     assert forked(setup)(program).stdout.split()[:5] == ["False", "True", "False", "True", "False"]
+
+
+def test_the_profiler_still_sees_nested_ops(record):
+    _, output = record("""
+        with torch.profiler.profile() as profile:
+            F.linear(torch.ones(2, 3), torch.ones(4, 3), torch.ones(4))
+        print(sorted({event.name for event in profile.events()}))
+    """)
+    assert "aten::linear" in output.stdout and "aten::addmm" in output.stdout
