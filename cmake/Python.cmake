@@ -24,6 +24,8 @@ function(opscope_python_extension name)
     INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON)
   target_include_directories(${target} PRIVATE ${OPSCOPE_SOURCE_DIR})
   target_link_libraries(${target} PRIVATE opscope::opscope ${arg_DEPENDS})
+  # Python never unloads it, and a stack through it then needs no check that it is still there.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
   add_dependencies(opscope_python_package ${target})
   if(SKBUILD)
     install(TARGETS ${target} LIBRARY DESTINATION .)

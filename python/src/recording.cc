@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 #include <list>
+#include <memory_resource>
 #include <vector>
 
 #include "interp_hooks/cpython/location.h"
@@ -97,6 +98,7 @@ class Operands {
     const Ref items(PyList_Check(given) || PyTuple_Check(given) ? PySequence_Tuple(given)
                                                                 : PyTuple_Pack(1, given));
     if (!items) return false;
+    operands_.reserve(PyTuple_GET_SIZE(items.get()));
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items.get()); ++i) {
       PyObject* item = PyTuple_GET_ITEM(items.get(), i);
       if (item == Py_None) continue;
@@ -109,8 +111,10 @@ class Operands {
   internal::List<internal::Operand> list() const { return operands_; }
 
  private:
-  std::list<Value> values_;  // Operands point into them.
-  std::vector<internal::Operand> operands_;
+  std::array<std::byte, 2048> room_;  // Spares a usual op the heap.
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::list<Value> values_{&memory_};  // Operands point into them.
+  std::pmr::vector<internal::Operand> operands_{&memory_};
 };
 
 PyObject* Record(PyObject* /*module*/, PyObject* arguments, PyObject* keywords) {

@@ -30,25 +30,25 @@ enum Kind : uint8_t { kInt = 0, kUInt = 1, kFloat = 2, kBFloat = 4, kComplex = 5
 
 DType DTypeOf(int kind, Py_ssize_t bytes) {
   using enum DType;
-  constexpr auto kTypes = std::to_array<std::pair<int, DType>>({{kInt, kInt8},
-                                                                {kInt, kInt16},
-                                                                {kInt, kInt32},
-                                                                {kInt, kInt64},
-                                                                {kUInt, kUInt8},
-                                                                {kUInt, kUInt16},
-                                                                {kUInt, kUInt32},
-                                                                {kUInt, kUInt64},
-                                                                {kFloat, kFloat16},
-                                                                {kFloat, kFloat32},
-                                                                {kFloat, kFloat64},
-                                                                {kBFloat, kBFloat16},
-                                                                {kComplex, kComplex64},
-                                                                {kComplex, kComplex128},
-                                                                {Kind::kBool, DType::kBool},
-                                                                {10, kFloat8E4M3FN},
-                                                                {11, kFloat8E4M3FNUZ},
-                                                                {12, kFloat8E5M2},
-                                                                {13, kFloat8E5M2FNUZ}});
+  static constexpr auto kTypes = std::to_array<std::pair<int, DType>>({{kFloat, kFloat32},
+                                                                       {kFloat, kFloat64},
+                                                                       {kInt, kInt8},
+                                                                       {kInt, kInt16},
+                                                                       {kInt, kInt32},
+                                                                       {kInt, kInt64},
+                                                                       {kUInt, kUInt8},
+                                                                       {kUInt, kUInt16},
+                                                                       {kUInt, kUInt32},
+                                                                       {kUInt, kUInt64},
+                                                                       {kFloat, kFloat16},
+                                                                       {kBFloat, kBFloat16},
+                                                                       {kComplex, kComplex64},
+                                                                       {kComplex, kComplex128},
+                                                                       {Kind::kBool, DType::kBool},
+                                                                       {10, kFloat8E4M3FN},
+                                                                       {11, kFloat8E4M3FNUZ},
+                                                                       {12, kFloat8E5M2},
+                                                                       {13, kFloat8E5M2FNUZ}});
   for (const auto& [its_kind, dtype] : kTypes) {
     if (its_kind == kind && internal::ElementBytes(dtype) == bytes) return dtype;
   }
@@ -58,11 +58,12 @@ DType DTypeOf(int kind, Py_ssize_t bytes) {
 // From a format of the struct module. Both supported machines are little-endian.
 DType DTypeOf(const Py_buffer& buffer) {
   std::string_view format = buffer.format != nullptr ? buffer.format : "B";
-  if (format.find_first_of("@=<^") == 0) format.remove_prefix(1);
+  if (format.size() > 1 && format.find_first_of("@=<^") == 0) format.remove_prefix(1);
   if (format == "Zf" || format == "Zd") return DTypeOf(kComplex, buffer.itemsize);
-  for (const auto& [letters, kind] : {std::pair{"bhilqn", kInt}, std::pair{"BHILQN", kUInt},
-                                      std::pair{"efd", kFloat}, std::pair{"?", kBool}}) {
-    if (format.size() == 1 && std::strchr(letters, format[0]) != nullptr) {
+  static constexpr std::array<std::pair<std::string_view, Kind>, 4> kLetters = {
+      {{"fde", kFloat}, {"bhilqn", kInt}, {"BHILQN", kUInt}, {"?", kBool}}};
+  for (const auto& [letters, kind] : kLetters) {
+    if (format.size() == 1 && std::ranges::find(letters, format[0]) != letters.end()) {
       return DTypeOf(kind, buffer.itemsize);
     }
   }

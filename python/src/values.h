@@ -11,7 +11,12 @@ namespace opscope::python {
 // A Python object seen as a tensor. It keeps the memory alive, and copies only what it must.
 class Value {
  public:
-  Value() = default;
+  Value() {  // Spares the rest of the view, and of the buffer, their zeroing.
+    view_.data = nullptr;
+    view_.dtype = DType::kUnknown;
+    view_.rank = 0;
+    buffer_.obj = nullptr;
+  }
   Value(const Value&) = delete;
   Value& operator=(const Value&) = delete;
   ~Value() { PyBuffer_Release(&buffer_); }
@@ -29,10 +34,10 @@ class Value {
   template <typename T>
   bool Hold(T number);
 
-  internal::View view_{};
+  internal::View view_;
   bool is_copy_ = false;
   alignas(double) char number_[sizeof(std::complex<double>)] = {};
-  Py_buffer buffer_{};
+  Py_buffer buffer_;
   cpython::Ref converted_;
 };
 
