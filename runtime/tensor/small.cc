@@ -146,9 +146,9 @@ template <typename T>
 HWY_INLINE bool TryValues(const T* data, int64_t size, internal::Summary& summary) {
   if (!RoundingIsUnseen()) return false;
   const hn::ScalableTag<T> d;
-  return size >= static_cast<int64_t>(hn::Lanes(d))
-             ? TryVectors(d, data, size, summary)
-             : TryVectors(hn::CappedTag<T, 1>(), data, size, summary);
+  if (size >= static_cast<int64_t>(hn::Lanes(d))) return TryVectors(d, data, size, summary);
+  // For AArch64, GCC 12 miscompiles the comparisons of one 64-bit lane, and a NaN would pass.
+  return !HWY_ARCH_ARM_A64 && TryVectors(hn::CappedTag<T, 1>(), data, size, summary);
 }
 
 }  // namespace

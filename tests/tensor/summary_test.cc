@@ -106,6 +106,15 @@ TEST(Summary, FindsOneNanAtEveryPositionAndLength) {
   });
 }
 
+TEST(Summary, FindsALoneNanAfterRounding) {
+  OnEachTarget([] {
+    volatile double third = 1;
+    third = third / 3;
+    EXPECT_EQ(SummaryOf(std::numeric_limits<float>::quiet_NaN()).nan, 1);
+    EXPECT_EQ(SummaryOf(std::numeric_limits<double>::quiet_NaN()).nan, 1);
+  });
+}
+
 TEST(Summary, FollowsLongStretchesOfOneSign) {
   std::mt19937_64 random(1);
   std::vector<float> values;
