@@ -87,7 +87,7 @@ def _micromamba() -> Path:
 
 def environment(name: str) -> Path:
     """Return the prefix of the named environment, making it first if need be."""
-    definition = next((file for file in DEFINITIONS.iterdir() if file.stem == name), None)
+    definition = next((file for file in DEFINITIONS.rglob("*.*") if file.stem == name), None)
     if definition is None:
         raise FileNotFoundError(f"neither {name}.txt nor {name}.yml is in {DEFINITIONS}")
 
@@ -109,9 +109,9 @@ def environment(name: str) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all but those of ports/")
     try:
-        for name in parser.parse_args().names or sorted(f.stem for f in DEFINITIONS.iterdir()):
+        for name in parser.parse_args().names or sorted(f.stem for f in DEFINITIONS.glob("*.*")):
             print(environment(name))
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"{parser.prog}: {error}")

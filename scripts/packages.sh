@@ -13,6 +13,7 @@ test_packages=(
   libjemalloc2 libopenmpi-dev openmpi-bin openssl time
 )
 fuzz_packages=(clang libclang-rt-dev)
+aarch64_packages=(g++-aarch64-linux-gnu qemu-user)
 lint_packages=(clang-format clang-tidy shellcheck)
 
 install_packages() {

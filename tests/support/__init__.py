@@ -6,6 +6,7 @@ top of an environment that has no OPSCOPE_* variable and finds the build's Pytho
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -20,6 +21,7 @@ HOSTS = Path(os.environ.get("TEST_HOSTS_DIR") or BUILD / "hosts")
 SHARED = ROOT.parent / "shared"
 OPSCOPE = BUILD / "bin" / "opscope"
 RUNTIME = BUILD / "lib" / "libopscope.so"
+QEMU = os.environ.get("TEST_QEMU")  # Runs the programs of a build for another processor.
 
 
 def host(name):
@@ -50,6 +52,8 @@ def start(*command, **keywords):
     options = {"encoding": "utf-8", "errors": "backslashreplace", **pipes, **keywords}
     arguments = [str(argument) for argument in command]
     environ = clean_environ(**variables)
+    if QEMU and Path(arguments[0]).is_relative_to(HOSTS):
+        arguments[:0] = [QEMU, "-E", f"LD_PRELOAD={environ.pop('LD_PRELOAD', '')}"]
     with subprocess.Popen(arguments, env=environ, start_new_session=True, **options) as process:
         try:
             yield process
@@ -65,6 +69,8 @@ def run(*command, status=0, timeout=120, input=None, **keywords):
             stdout, stderr = process.communicate(input, timeout)
         except subprocess.TimeoutExpired as expired:
             raise AssertionError(f"{expired}\n{expired.stdout}\n{expired.stderr}") from None
+    if QEMU:
+        stderr = re.sub(r"qemu: uncaught target signal .*\n", "", stderr)
     accepted = status if isinstance(status, tuple) else (status,)
     assert status is None or process.returncode in accepted, (
         f"{shlex.join(process.args)} exited with {process.returncode}, not {status}\n"
