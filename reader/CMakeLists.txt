@@ -9,10 +9,10 @@ opscope_part(verdict
   SOURCES info.cc words.cc verdict/derived_lineage.cc verdict/evidence.cc verdict/failure.cc
           verdict/symptoms.cc
           verdict/trail.cc verdict/verdict.cc
-  DEPENDS opscope_store opscope_frames)
+  DEPENDS opscope_store opscope_frames absl::str_format)
 
 opscope_part(report
-  SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/page.cc report/phrases.cc
+  SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/json_writer.cc report/page.cc report/phrases.cc
           report/stack_text.cc report/why_text.cc
   DEPENDS opscope_verdict nlohmann_json::nlohmann_json)
 

@@ -1,5 +1,7 @@
 #include "reader/words.h"
 
+#include "absl/strings/str_format.h"
+
 namespace opscope::reader {
 
 std::string Grouped(uint64_t number) {
@@ -11,6 +13,12 @@ std::string Grouped(uint64_t number) {
 std::string Count(uint64_t number, std::string_view noun) {
   const char* plural = noun.ends_with('s') ? "es" : "s";
   return Grouped(number).append(" ").append(noun).append(number == 1 ? "" : plural);
+}
+
+std::string Duration(double seconds) {
+  if (seconds < 999.5e-6) return absl::StrFormat("%.3g us", seconds * 1e6);
+  if (seconds < 999.5e-3) return absl::StrFormat("%.3g ms", seconds * 1e3);
+  return absl::StrFormat("%.2f s", seconds);
 }
 
 std::string Ranks(const std::set<int>& ranks) {

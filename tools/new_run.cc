@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "runtime/base/environment.h"
 #include "runtime/launch/launch.h"
 #include "tools/command.h"
 
@@ -11,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string ChooseName(const fs::path& dir) {
-  std::string name = launch::Variable("OPSCOPE_RUN");
+  std::string name = base::Variable("OPSCOPE_RUN");
   if (launch::IsRunName(name)) return name;
   if (!name.empty()) Say("ignoring OPSCOPE_RUN=" + name + ": it takes " + launch::kRunNameRule);
   return launch::ChooseRun(dir, /*from_environment=*/false);
@@ -20,7 +21,7 @@ std::string ChooseName(const fs::path& dir) {
 }  // namespace
 
 fs::path ExportNewRun(std::string dir) {
-  if (dir.empty()) dir = launch::Variable("OPSCOPE_DIR");
+  if (dir.empty()) dir = base::Variable("OPSCOPE_DIR");
   if (dir.empty()) dir = launch::kDefaultFolder;
   const std::string name = ChooseName(dir);
   // Absolute, because the program may start others in another folder.

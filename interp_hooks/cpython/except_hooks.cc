@@ -10,14 +10,10 @@
 #include "interp_hooks/cpython/interpreter.h"
 #include "opscope/internal/engine.h"
 #include "opscope/internal/handles.h"
+#include "runtime/base/environment.h"
 
 namespace opscope::cpython {
 namespace {
-
-bool IsSet(const char* variable) {
-  const char* value = secure_getenv(variable);
-  return value != nullptr && *value != '\0';
-}
 
 Ref TracebackOrNone(PyObject* exception) {
   Ref traceback = TracebackOf(exception);
@@ -98,7 +94,7 @@ void Interpose(PyObject* module, const char* name, const char* original, PyMetho
 }  // namespace
 
 bool TracebacksAreOn() {
-  static const bool by_environment = IsSet("OPSCOPE_DIR") || IsSet("OPSCOPE_TRACEBACK");
+  static const bool by_environment = base::IsSet("OPSCOPE_DIR") || base::IsSet("OPSCOPE_TRACEBACK");
   static constinit std::atomic<bool> has_recorded = false;
   if (internal::IsRecording()) has_recorded = true;
   const internal::Engine* engine =

@@ -110,7 +110,7 @@ int Set(objobjargproc original, Function function, PyObject* self, PyObject* key
   const DType dtype = DTypeOf(array);
   if (status != 0 || value == nullptr || dtype == DType::kUnknown) return status;
   if (const char* element = ElementAt(array, key)) {
-    if (!IsFinite(element, dtype) || g_recorder->Tainted(ExtentOf(element, dtype))) {
+    if (!IsFinite(element, dtype) || g_recorder->Tainted(internal::ExtentOf(element, dtype))) {
       RecordElementWrite(function, element, dtype, value);
     }
   } else if (!SelectsView(key) || !Py_IS_TYPE(self, g_types.array)) {

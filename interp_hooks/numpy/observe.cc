@@ -226,8 +226,7 @@ void KeepOverwritten(Function function, const Arguments& arguments) {
     const Array* array = object != nullptr ? AsArray(object) : nullptr;
     if (array == nullptr) return;
     FillView(*array, view);
-    const internal::Extent read = ExtentOf(view);
-    if (read.begin >= written.end || written.begin >= read.end) return;
+    if (!Overlap(ExtentOf(view), written)) return;
     const internal::Stack* stack = g_recorder->CaptureStack(internal::StackKind::kScriptOnly);
     if (g_recorder->MaySave({.type = function.name, .stack = stack}, /*at_sink=*/false)) {
       Overwritten::OfThisThread().Keep(view);

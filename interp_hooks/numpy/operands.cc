@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
-#include <numeric>
 
 #include "interp_hooks/numpy/observe.h"
 #include "runtime/format/dtypes.h"
@@ -91,9 +89,7 @@ void Operands::AddContents(PyObject* object, int depth) {
 int64_t Operands::largest_size() const {
   int64_t largest = 0;
   for (size_t i = 0; i < size_; ++i) {
-    const internal::View& view = slots_[i].view;
-    largest = std::max(largest, std::accumulate(view.shape, view.shape + view.rank, int64_t{1},
-                                                std::multiplies()));
+    largest = std::max(largest, static_cast<int64_t>(ElementCount(slots_[i].view)));
   }
   return largest;
 }

@@ -58,7 +58,7 @@ size_t g_freer_count = 0;
 template <size_t kIndex>
 void Free(PyObject* self) {
   if (internal::IsRecording() && Py_IS_TYPE(self, g_freers[kIndex].type)) {
-    g_recorder->Forget(ExtentOf(ValueOf(self), DTypeOf(self)));
+    g_recorder->Forget(internal::ExtentOf(ValueOf(self), DTypeOf(self)));
   }
   g_freers[kIndex].original(self);
 }

@@ -114,22 +114,6 @@ bool IsFinite(const void* element, DType dtype) {
   return true;
 }
 
-internal::Extent ExtentOf(const void* element, DType dtype) {
-  const auto begin = reinterpret_cast<uintptr_t>(element);
-  return {begin, begin + internal::ElementBytes(dtype)};
-}
-
-internal::Extent ExtentOf(const internal::View& view) {
-  if (view.data == nullptr) return {};
-  internal::Extent extent = ExtentOf(view.data, view.dtype);
-  for (int axis = 0; axis < view.rank; ++axis) {
-    if (view.shape[axis] == 0) return {};
-    const int64_t reach = (view.shape[axis] - 1) * view.byte_strides[axis];
-    (reach < 0 ? extent.begin : extent.end) += reach;
-  }
-  return extent;
-}
-
 bool IsFresh(const Array& array) {
   if (array.head.ob_refcnt != 1) return false;
   if (array.owns_data()) return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interp_hooks/cpython/object.h"
+#include "opscope/internal/extent.h"
 #include "opscope/internal/recorder.h"
 
 namespace opscope::numpy {
@@ -60,9 +61,6 @@ void FillView(const void* element, DType dtype, internal::View& view);
 
 // Tests bits, so that it raises no floating-point flag.
 bool IsFinite(const void* element, DType dtype);
-
-internal::Extent ExtentOf(const internal::View& view);
-internal::Extent ExtentOf(const void* element, DType dtype);
 
 // Whether the caller holds the only way to this array's memory, which the call must then have made.
 bool IsFresh(const Array& array);

@@ -1,12 +1,12 @@
 #include <cmath>
-#include <cstdio>
 
-#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "reader/diff/diff.h"
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 #include "reader/report/page.h"
 #include "reader/report/phrases.h"
 #include "reader/words.h"
+#include "runtime/format/text.h"
 #include "runtime/frames/names.h"
 #include "runtime/frames/render.h"
 
@@ -41,16 +41,10 @@ std::string PlaceOf(const Sighting& sighting, bool whole_path) {
 }
 
 std::string SourceOf(const Sighting& sighting) {
-  std::string text = sighting.source;
-  absl::StripAsciiWhitespace(&text);
-  return reader::Shortened(text, kLongLine);
+  return format::Shortened(format::Trim(sighting.source), kLongLine);
 }
 
-std::string Brief(double number) {
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%.2g", number);
-  return text.data();
-}
+std::string Brief(double number) { return absl::StrFormat("%.2g", number); }
 
 std::string ContextOf(const Sighting& sighting, int rank) {
   const reader::Op& op = sighting.op;
@@ -79,7 +73,7 @@ void WriteFirst(const Parting& parting, Page& page) {
                {kNames[side], Style::kBold},
                "  ",
                {PlaceOf(sighting, true), Style::kPlace},
-               named ? " in " + reader::Shortened(sighting.place->function, kLongLine) : ""});
+               named ? " in " + format::Shortened(sighting.place->function, kLongLine) : ""});
     if (!sighting.source.empty()) page.Line({"       ", SourceOf(sighting)});
   }
 

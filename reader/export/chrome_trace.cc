@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "reader/profile/regions.h"
-#include "reader/query/json_writer.h"
 #include "reader/query/op_table.h"
+#include "reader/report/json_writer.h"
 #include "reader/report/phrases.h"
 #include "reader/store/progress.h"
 #include "runtime/frames/render.h"

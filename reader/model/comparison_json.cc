@@ -1,5 +1,5 @@
 #include "reader/model/comparison.h"
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 
 namespace opscope::model {
 namespace {

@@ -1,39 +1,28 @@
 #include <algorithm>
-#include <array>
-#include <cstdio>
 #include <map>
 #include <set>
 
+#include "absl/strings/str_format.h"
 #include "reader/model/comparison.h"
 #include "reader/model/filter.h"
 #include "reader/model/values.h"
 #include "reader/report/page.h"
 #include "reader/words.h"
+#include "runtime/format/text.h"
 
 namespace opscope::model {
 namespace {
 
+using format::Shortened;
 using reader::Count;
+using reader::Duration;
 using reader::Page;
 using reader::Row;
-using reader::Shortened;
 using reader::Style;
 
 constexpr size_t kMostChosenColumns = 4;
 constexpr size_t kCellBytes = 28;
 constexpr size_t kNameBytes = 60;
-
-std::string Formatted(const char* format, double number) {
-  std::array<char, 40> text{};
-  std::snprintf(text.data(), text.size(), format, number);
-  return text.data();
-}
-
-std::string Duration(double seconds) {
-  if (seconds < 999.5e-6) return Formatted("%.3g us", seconds * 1e6);
-  if (seconds < 999.5e-3) return Formatted("%.3g ms", seconds * 1e3);
-  return Formatted("%.2f s", seconds);
-}
 
 std::string Cell(const profile::Metadatum* datum) { return Shortened(TextOf(datum), kCellBytes); }
 
@@ -147,8 +136,8 @@ class Writer {
                   ": ",
                   {Shortened(slowdown.path.back(), kNameBytes), Style::kBold},
                   "  " + Duration(step.before) + " -> " + Duration(step.after) + "  ",
-                  {Formatted("%+.0f%%", 100 * (step.after / step.before - 1)), Style::kError},
-                  {Formatted(" (noise %.1f%%)", 100 * step.noise), Style::kDim}});
+                  {absl::StrFormat("%+.0f%%", 100 * (step.after / step.before - 1)), Style::kError},
+                  {absl::StrFormat(" (noise %.1f%%)", 100 * step.noise), Style::kDim}});
       std::string way;
       for (const std::string_view name : std::span(slowdown.path).first(slowdown.path.size() - 1)) {
         way += (way.empty() ? "" : " > ") + Shortened(name, kNameBytes);

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "reader/profile/flat.h"
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 
 namespace opscope::profile {
 namespace {

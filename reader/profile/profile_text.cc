@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
+#include "absl/strings/str_format.h"
 #include "reader/profile/flat.h"
 #include "reader/report/page.h"
 #include "reader/words.h"
+#include "runtime/format/text.h"
 
 namespace opscope::profile {
 namespace {
@@ -24,16 +25,12 @@ std::string Duration(double seconds) {
   size_t unit = 0;
   for (; seconds < 0.9995 && unit + 1 < kUnits.size(); ++unit) seconds *= 1000;
   const int decimals = (seconds < 99.95 ? 1 : 0) + (seconds < 9.995 ? 1 : 0);
-  std::array<char, 48> text{};
-  std::snprintf(text.data(), text.size(), "%.*f %s", decimals, seconds, kUnits[unit]);
-  return text.data();
+  return absl::StrFormat("%.*f %s", decimals, seconds, kUnits[unit]);
 }
 
 std::string Percent(double part, double whole) {
   if (part <= 0 || whole <= 0) return "";
-  std::array<char, 48> text{};
-  std::snprintf(text.data(), text.size(), "%.1f%%", 100 * part / whole);
-  return text.data();
+  return absl::StrFormat("%.1f%%", 100 * part / whole);
 }
 
 // Figures on the left, flush right, and then what they are of.
@@ -89,7 +86,7 @@ class CostTable {
   std::vector<Row> rows_;
 };
 
-std::string Name(const std::string& name) { return reader::Shortened(name, kLongName); }
+std::string Name(const std::string& name) { return format::Shortened(name, kLongName); }
 
 void WriteTree(const Profile& profile, double whole, Page& page) {
   CostTable table(profile, whole);

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "reader/store/wire.h"
 #include "runtime/format/debug_event.pb.h"
+#include "runtime/format/wire_reader.h"
 
 namespace opscope::profile {
 
@@ -21,10 +21,10 @@ struct RegionRecord {
 
 inline std::optional<RegionRecord> ParseRegion(std::string_view record) {
   RegionRecord region;
-  for (reader::Fields event(record); event.Next();) {
+  for (format::WireReader event(record); event.Next();) {
     if (event.number() == pb::DebugEvent::kWallTimeFieldNumber) region.wall_time = event.real();
     if (event.number() != pb::DebugEvent::kDetailsFieldNumber) continue;
-    for (reader::Fields field(event.bytes()); field.Next();) {
+    for (format::WireReader field(event.bytes()); field.Next();) {
       const uint64_t value = field.integer();
       if (field.number() == pb::Details::kOrdinalFieldNumber) region.ordinal = value;
       if (field.number() == pb::Details::kThreadFieldNumber) region.thread = value;

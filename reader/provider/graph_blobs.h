@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 #include "reader/store/definitions.h"
 
 namespace opscope::reader {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "reader/provider/blobs.h"
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 
 namespace opscope::reader {
 

@@ -1,3 +1,3 @@
-opscope_part(query SOURCES annotations.cc columns.cc json_writer.cc neighbours.cc op_table.cc
+opscope_part(query SOURCES annotations.cc columns.cc neighbours.cc op_table.cc
                            numbers.cc ops_text.cc search.cc tensors.cc totals.cc
              DEPENDS opscope_condition opscope_report absl::str_format)

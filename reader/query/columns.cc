@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "reader/query/json_writer.h"
 #include "reader/query/tensors.h"
+#include "reader/report/json_writer.h"
 #include "reader/store/progress.h"
 
 namespace opscope::reader {

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "reader/report/phrases.h"
+#include "reader/words.h"
 #include "runtime/frames/names.h"
 
 namespace opscope::reader {
@@ -25,10 +26,7 @@ Span HealthText(const Value& value) {
 }  // namespace
 
 std::string DurationText(double seconds) {
-  if (seconds < 999.5e-9) return absl::StrFormat("%.0f ns", seconds * 1e9);
-  if (seconds < 999.5e-6) return absl::StrFormat("%.3g us", seconds * 1e6);
-  if (seconds < 999.5e-3) return absl::StrFormat("%.3g ms", seconds * 1e3);
-  return absl::StrFormat("%.2f s", seconds);
+  return seconds < 999.5e-9 ? absl::StrFormat("%.0f ns", seconds * 1e9) : Duration(seconds);
 }
 
 std::string PlaceText(const SiteFacts& site) {

@@ -27,7 +27,7 @@ class OpsText {
   std::vector<size_t> widths_;  // Empty until the heading has been added.
 };
 
-std::string DurationText(double seconds);      // "1.25 ms"
+std::string DurationText(double seconds);      // Duration(), and "40 ns" below that.
 std::string PlaceText(const SiteFacts& site);  // "solver.cc:12"; empty if there is none.
 
 }  // namespace opscope::reader

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reader/store/wire.h"
+#include "runtime/format/wire_reader.h"
 
 namespace opscope::reader {
 namespace {
@@ -34,7 +34,7 @@ void Add(const Value& value, Totals& totals) {
 bool Totals::Scan(std::string_view record, uint64_t op_id) {
   Clear(*this);
   std::string_view details;
-  for (Fields event(record); event.Next();) {
+  for (format::WireReader event(record); event.Next();) {
     if (event.number() == pb::DebugEvent::kStepFieldNumber) {
       step = static_cast<int64_t>(event.integer());
     } else if (event.number() == pb::DebugEvent::kDetailsFieldNumber) {
@@ -43,7 +43,7 @@ bool Totals::Scan(std::string_view record, uint64_t op_id) {
   }
   thread_local pb::TensorDetails output;
   bool found = false;
-  for (Fields field(details); field.Next();) {
+  for (format::WireReader field(details); field.Next();) {
     if (field.number() == pb::Details::kIdFieldNumber) {
       found = field.integer() == op_id;
     } else if (field.number() == pb::Details::kDurationNsFieldNumber) {

@@ -7,6 +7,7 @@
 #include "reader/report/phrases.h"
 #include "reader/report/report.h"
 #include "reader/words.h"
+#include "runtime/format/text.h"
 
 namespace opscope::reader {
 namespace {
@@ -32,7 +33,9 @@ struct MetadataText {
   std::string operator()(int64_t value) const { return std::to_string(value); }
   std::string operator()(double value) const { return absl::StrCat(value); }
   std::string operator()(bool value) const { return value ? "true" : "false"; }
-  std::string operator()(const std::string& value) const { return Shortened(value, kLongValue); }
+  std::string operator()(const std::string& value) const {
+    return format::Shortened(value, kLongValue);
+  }
 };
 
 void WriteProcesses(const Info& info, Page& page) {
@@ -63,7 +66,7 @@ std::string ToText(const Info& info, const TextOptions& options) {
   std::vector<Row> rows = {
       {"state", SpanOf(info.state)},
       {"started", LocalTime(info.start_time)},
-      {"command", Shortened(absl::StrJoin(info.command, " "), kLongValue)},
+      {"command", format::Shortened(absl::StrJoin(info.command, " "), kLongValue)},
       {"written by", info.writer},
       {"mode", info.mode},
       {"processes", Grouped(info.processes.size())},
@@ -75,7 +78,7 @@ std::string ToText(const Info& info, const TextOptions& options) {
   if (!info.metadata.empty()) {
     rows.clear();
     for (const auto& [key, value] : info.metadata) {
-      rows.push_back({Shortened(key, kLongValue), std::visit(MetadataText(), value)});
+      rows.push_back({format::Shortened(key, kLongValue), std::visit(MetadataText(), value)});
     }
     page.Section("Metadata:");
     page.Table(rows);

@@ -11,20 +11,9 @@ namespace {
 constexpr std::array<std::string_view, 8> kCodes = {"",     "1",    "2",  "1;31",
                                                     "1;32", "1;33", "36", "1;34"};
 
-bool Continues(char byte) { return (byte & 0xC0) == 0x80; }
-
 }  // namespace
 
-size_t WidthOf(std::string_view text) {
-  const std::string shown = format::Printable(text);
-  return shown.size() - std::ranges::count_if(shown, Continues);
-}
-
-std::string Shortened(std::string_view text, size_t bytes) {
-  if (text.size() <= bytes) return std::string(text);
-  while (bytes > 0 && Continues(text[bytes])) --bytes;
-  return std::string(text.substr(0, bytes)) + "...";
-}
+size_t WidthOf(std::string_view text) { return format::CountCharacters(format::Printable(text)); }
 
 void Page::Line(const Row& spans) {
   for (const auto& [text, style] : spans) {

@@ -43,7 +43,4 @@ class Page {
 // In columns of a terminal, once it is made printable.
 size_t WidthOf(std::string_view text);
 
-// Cut between characters, and marked, if it is longer than `bytes`.
-std::string Shortened(std::string_view text, size_t bytes);
-
 }  // namespace opscope::reader

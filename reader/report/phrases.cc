@@ -1,9 +1,11 @@
 #include "reader/report/phrases.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "reader/words.h"
 #include "runtime/format/dtypes.h"
+#include "runtime/format/text.h"
 #include "runtime/frames/names.h"
 #include "runtime/frames/render.h"
 
@@ -30,7 +32,7 @@ const char* NameOf(pb::Sink sink) {
 }
 
 std::string Quoted(const std::string& label) {
-  return label.empty() ? "" : absl::StrCat(" \"", Shortened(label, kLongName), "\"");
+  return label.empty() ? "" : absl::StrCat(" \"", format::Shortened(label, kLongName), "\"");
 }
 
 }  // namespace
@@ -50,11 +52,7 @@ const char* NameOf(pb::Birth birth) {
   return birth == pb::BIRTH_OUTSIDE ? "outside" : "computed";
 }
 
-std::string Number(double number) {
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%.4g", number + 0.0);
-  return text.data();
-}
+std::string Number(double number) { return absl::StrFormat("%.4g", number + 0.0); }
 
 std::string KindOf(const Value& value) {
   const bool inf = (value.neg_inf | value.pos_inf) != 0;
@@ -68,7 +66,8 @@ std::string TypeOf(const Value& value) {
   const std::string dtype(value.dtype == DType::kUnknown ? "" : format::InfoOf(value.dtype).name);
   if (value.shape && value.shape->empty()) return dtype;
   if (value.shape) {
-    return absl::StrCat(dtype, "[", Shortened(absl::StrJoin(*value.shape, ", "), kLongName), "]");
+    return absl::StrCat(dtype, "[", format::Shortened(absl::StrJoin(*value.shape, ", "), kLongName),
+                        "]");
   }
   if (!value.size) return dtype;
   return absl::StrCat(dtype, dtype.empty() ? "" : ", ", Count(*value.size, "element"));
@@ -100,7 +99,7 @@ Span HealthOf(const Value& value) {
 }
 
 std::string OpName(const Op& op) {
-  return Shortened(op.type, kLongName) + Quoted(op.node.empty() ? op.label : op.node);
+  return format::Shortened(op.type, kLongName) + Quoted(op.node.empty() ? op.label : op.node);
 }
 
 std::string PlaceOf(const Sighting& sighting, bool whole_path) {

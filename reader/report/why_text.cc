@@ -11,7 +11,7 @@
 #include "reader/report/report.h"
 #include "reader/report/stack_text.h"
 #include "reader/words.h"
-#include "runtime/frames/names.h"
+#include "runtime/format/text.h"
 #include "runtime/frames/render.h"
 
 namespace opscope::reader {
@@ -81,7 +81,7 @@ class Writer {
             {OpName(sighting.op) + (IsBackward(sighting.op) ? " (backward)" : "")},
             CountsOf(sighting.value()),
             {PlaceOf(sighting, false), Style::kPlace},
-            {Shortened(frames::Trim(sighting.code), kLongSnippet), Style::kDim},
+            {format::Shortened(format::Trim(sighting.code), kLongSnippet), Style::kDim},
             {std::move(remark), Style::kWarning}};
   }
 
@@ -124,7 +124,7 @@ class Writer {
     page_.Line({margin,
                 {"--> ", Style::kGutter},
                 {PlaceOf(birth, true), Style::kPlace},
-                function.empty() ? "" : " in " + Shortened(function, kLongLine)});
+                function.empty() ? "" : " in " + format::Shortened(function, kLongLine)});
     WriteExcerpt(origin, margin);
     const auto remark = [&](std::string text) {
       page_.Line({margin, {" = ", Style::kGutter}, std::move(text)});
@@ -160,15 +160,16 @@ class Writer {
     for (const auto& [where, raw] : origin.source) {
       const auto& [file, line] = where;
       if (file != place->file || std::abs(line - place->line) > 2) continue;
-      const std::string text = Shortened(absl::StrReplaceAll(raw, {{"\t", "    "}}), kLongLine);
+      const std::string text =
+          format::Shortened(absl::StrReplaceAll(raw, {{"\t", "    "}}), kLongLine);
       std::string number = std::to_string(line);
       number.insert(0, margin.size() - number.size(), ' ');
       page_.Line({{number + " | ", Style::kGutter},
                   {text, line == place->line ? Style::kPlain : Style::kDim}});
-      if (line != place->line || frames::Trim(text).empty()) continue;
+      if (line != place->line || format::Trim(text).empty()) continue;
       page_.Line({gutter,
                   std::string(text.find_first_not_of(' '), ' '),
-                  {std::string(WidthOf(frames::Trim(text)), '^'), Style::kError}});
+                  {std::string(WidthOf(format::Trim(text)), '^'), Style::kError}});
     }
     page_.Line({gutter});
   }

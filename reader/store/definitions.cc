@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "reader/store/wire.h"
+#include "runtime/format/wire_reader.h"
 
 #include "runtime/format/file_set.h"
 
@@ -63,10 +63,10 @@ std::string Metadata::RegionName(uint32_t id) const {
 }
 
 bool SourceTable::Add(uint64_t offset, std::string_view record, bool follows_damage) {
-  for (Fields event(record); event.Next();) {
+  for (format::WireReader event(record); event.Next();) {
     if (event.number() != pb::DebugEvent::kSourceFileFieldNumber) continue;
     File file = {.offset = offset};
-    Fields field(event.bytes());
+    format::WireReader field(event.bytes());
     while (field.Next()) {
       if (field.number() == pb::SourceFile::kFilePathFieldNumber) file.path = field.bytes();
       if (field.number() == pb::SourceFile::kHostNameFieldNumber) file.host = field.bytes();

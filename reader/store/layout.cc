@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "reader/store/record_file.h"
-#include "reader/store/wire.h"
 #include "runtime/format/debug_event.pb.h"
+#include "runtime/format/wire_reader.h"
 #include "runtime/writer/replay.h"
 
 namespace opscope::reader {
@@ -34,7 +34,7 @@ std::vector<std::string> NamesIn(const fs::path& folder, std::error_code& error)
 std::optional<double> StartTime(const FileSet& set) {
   const Content content = {set.PathOf(format::kMetadata)};
   Cursor cursor(content);
-  for (Fields event(cursor.Record(0).value_or("")); event.Next();) {
+  for (format::WireReader event(cursor.Record(0).value_or("")); event.Next();) {
     if (event.number() == pb::DebugEvent::kWallTimeFieldNumber) return event.real();
   }
   return std::nullopt;

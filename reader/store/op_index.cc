@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "reader/store/value.h"
-#include "reader/store/wire.h"
 #include "runtime/format/dtypes.h"
+#include "runtime/format/wire_reader.h"
 
 namespace opscope::reader {
 namespace {
@@ -23,7 +23,7 @@ uint16_t TraitsOf(const Value& value) {
 uint16_t TraitsOf(std::string_view tensor_details) {
   using Tensor = pb::TensorDetails;
   uint16_t traits = 0;
-  for (Fields field(tensor_details); field.Next();) {
+  for (format::WireReader field(tensor_details); field.Next();) {
     const bool set = field.integer() != 0;
     switch (field.number()) {
       case Tensor::kDtypeFieldNumber:
@@ -55,7 +55,7 @@ bool HasTooManyAxes(std::string_view tensor_details) {
   if (tensor_details.size() <= format::kMaxStoredRank) return false;
   const auto ends_a_number = [](char byte) { return (byte & 0x80) == 0; };
   int64_t axes = 0;
-  for (Fields field(tensor_details); axes <= format::kMaxStoredRank && field.Next();) {
+  for (format::WireReader field(tensor_details); axes <= format::kMaxStoredRank && field.Next();) {
     if (field.number() != pb::TensorDetails::kShapeFieldNumber) continue;
     axes += std::max<int64_t>(std::ranges::count_if(field.bytes(), ends_a_number), 1);
   }
@@ -65,14 +65,14 @@ bool HasTooManyAxes(std::string_view tensor_details) {
 bool HasTooManyFrames(std::string_view location) {
   if (location.size() <= format::kMaxStoredFrames) return false;
   int frames = 0;
-  for (Fields field(location); frames <= format::kMaxStoredFrames && field.Next();) {
+  for (format::WireReader field(location); frames <= format::kMaxStoredFrames && field.Next();) {
     if (field.number() == pb::CodeLocation::kStackFrameIdsFieldNumber) ++frames;
   }
   return frames > format::kMaxStoredFrames;
 }
 
 bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal) {
-  Fields field(details);
+  format::WireReader field(details);
   while (field.Next()) {
     if (field.number() == pb::Details::kOrdinalFieldNumber) {
       ordinal = field.integer();
@@ -95,7 +95,7 @@ bool ParseTensor(std::string_view bytes, bool needs_shape, pb::TensorProto& tens
   if (!needs_shape && bytes.size() <= 2 * size_t{format::kMaxStoredRank}) {
     uint64_t dtype = 0;
     std::string_view content;
-    Fields field(bytes);
+    format::WireReader field(bytes);
     while (field.Next()) {
       if (field.number() == pb::TensorProto::kDtypeFieldNumber) dtype = field.integer();
       if (field.number() == pb::TensorProto::kTensorContentFieldNumber) content = field.bytes();
@@ -137,7 +137,7 @@ bool OpIndex::Add(uint64_t offset, std::string_view record) {
   OpEntry entry = {offset, 0, 2 * entries_.size() + (file_ == format::kTraces ? 1 : 2), 0, 0};
   std::optional<std::string_view> op;
   std::optional<std::string_view> details;
-  Fields event(record);
+  format::WireReader event(record);
   while (event.Next()) {
     if (event.number() == pb::DebugEvent::kWallTimeFieldNumber) {
       entry.end_time = std::isfinite(event.real()) ? event.real() : 0;
@@ -163,7 +163,7 @@ bool OpIndex::ScanOp(std::string_view op, bool with_summaries, OpEntry& entry) {
   SiteKey key;
   auto& [name, place, slot] = key;
   uint64_t mode = 0;
-  Fields field(op);
+  format::WireReader field(op);
   while (field.Next()) {
     if (field.number() == numbers.name) name = {field.bytes().data(), field.bytes().size()};
     if (field.number() == numbers.place) place = {field.bytes().data(), field.bytes().size()};
@@ -172,7 +172,7 @@ bool OpIndex::ScanOp(std::string_view op, bool with_summaries, OpEntry& entry) {
   }
   if (!field.ok() || HasTooManyFrames({place.data(), place.size()})) return false;
   if (with_summaries && mode <= pb::TensorDebugMode_MAX) {
-    for (Fields again(op); again.Next();) {
+    for (format::WireReader again(op); again.Next();) {
       if (again.number() != numbers.tensor) continue;
       if (!ParseTensor(again.bytes(), mode == pb::FULL_TENSOR, tensor_)) return false;
       entry.traits |= TraitsOf(ValueOf(static_cast<pb::TensorDebugMode>(mode), tensor_));

@@ -14,7 +14,6 @@ class PerThread {
  public:
   // Null if memory ran out.
   static T* Get() noexcept { return __builtin_expect(t_value != nullptr, 1) ? t_value : Make(); }
-  static T* GetIfMade() noexcept { return t_value; }
 
  private:
   __attribute__((noinline)) static T* Make() noexcept {

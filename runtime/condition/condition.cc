@@ -9,13 +9,10 @@
 namespace opscope::condition {
 namespace {
 
+using format::ContinuesCharacter;
+using format::CountCharacters;
+
 constexpr size_t kExcerptBytes = 60;  // On each side of the caret.
-
-bool Continues(char byte) { return (byte & 0xC0) == 0x80; }
-
-size_t CountCharacters(std::string_view text) {
-  return text.size() - std::ranges::count_if(text, Continues);
-}
 
 bool Compare(double value, Relation relation, double number) {
   switch (relation) {
@@ -117,8 +114,9 @@ std::string SyntaxError::OneLine() const {
 std::string SyntaxError::Excerpt() const {
   size_t begin = offset - std::min(offset, kExcerptBytes);
   size_t end = std::min(text.size(), offset + kExcerptBytes);
-  while (begin < offset && Continues(text[begin])) ++begin;
-  while (end < text.size() && end < offset + 2 * kExcerptBytes && Continues(text[end])) ++end;
+  while (begin < offset && ContinuesCharacter(text[begin])) ++begin;
+  while (end < text.size() && end < offset + 2 * kExcerptBytes && ContinuesCharacter(text[end]))
+    ++end;
   const auto shown = [&](size_t from, size_t to) {
     std::string piece = text.substr(from, to - from);
     std::ranges::replace(piece, '\t', ' ');

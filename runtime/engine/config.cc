@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "runtime/base/environment.h"
 #include "runtime/format/dtypes.h"
 #include "runtime/format/text.h"
 #include "runtime/launch/launch.h"
@@ -20,7 +21,7 @@
 namespace opscope::engine {
 namespace {
 
-using launch::Variable;
+using base::Variable;
 
 constexpr uint64_t kMinMaxSize = uint64_t{1} << 20;
 

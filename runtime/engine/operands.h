@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "opscope/internal/extent.h"
 #include "opscope/internal/recorder.h"
 #include "runtime/format/dtypes.h"
 #include "runtime/lineage/lineage.h"
@@ -37,12 +38,6 @@ inline void CopyView(const internal::View& from, internal::View& to) {
   to.rank = from.rank;
   std::copy_n(from.shape, from.rank, to.shape);
   std::copy_n(from.byte_strides, from.rank, to.byte_strides);
-}
-
-inline uint64_t ElementCount(const internal::View& view) {
-  uint64_t count = 1;
-  for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];
-  return count;
 }
 
 inline uint64_t Mix(uint64_t a, uint64_t b) {
@@ -83,23 +78,17 @@ inline lineage::TensorKey KeyOf(const internal::View& view, bool readable) {
 inline void Locate(lineage::Value& value) {
   const internal::View& view = *value.view;
   value.floating = format::IsFloating(view.dtype);
-  if (value.extent.end != 0) return;
-  const uint64_t count = ElementCount(view);
-  if (view.data == nullptr || value.by_value || count == 0) return;
-  const int bytes = internal::ElementBytes(view.dtype);
-  const auto first = reinterpret_cast<uintptr_t>(view.data);
-  value.extent = {first, first + bytes};
-  for (int axis = 0; axis < view.rank; ++axis) {
-    const int64_t reach = (view.shape[axis] - 1) * view.byte_strides[axis];
-    (reach < 0 ? value.extent.begin : value.extent.end) += reach;
-  }
-  value.dense = value.extent.end - value.extent.begin == count * bytes;
+  if (value.extent.end != 0 || value.by_value) return;
+  value.extent = ExtentOf(view);
+  if (value.extent.end == 0) return;
+  value.dense = value.extent.end - value.extent.begin ==
+                ElementCount(view) * internal::ElementBytes(view.dtype);
 }
 
 // Whether the two may have an element in common. Columns of one matrix, or fields of one array of
 // structures, overlap in extent alone.
 inline bool ShareMemory(const lineage::Value& a, const lineage::Value& b) {
-  if (a.extent.begin >= b.extent.end || b.extent.begin >= a.extent.end) return false;
+  if (!Overlap(a.extent, b.extent)) return false;
   int64_t period = 0;
   for (const internal::View* view : {a.view, b.view}) {
     for (int axis = 0; axis < view->rank; ++axis) {

@@ -1,5 +1,6 @@
 #include "runtime/format/text.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
@@ -21,7 +22,7 @@ Character Decode(std::string_view text) {
   if (text.size() < bytes) return invalid;
   char32_t code = lead & (0x7F >> bytes);
   for (size_t i = 1; i < bytes; ++i) {
-    if ((text[i] & 0xC0) != 0x80) return invalid;
+    if (!ContinuesCharacter(text[i])) return invalid;
     code = code << 6 | (text[i] & 0x3F);
   }
   constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
@@ -56,6 +57,16 @@ std::string Convert(std::string_view text, bool escape_controls) {
 }
 
 }  // namespace
+
+size_t CountCharacters(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, ContinuesCharacter);
+}
+
+std::string Shortened(std::string_view text, size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && ContinuesCharacter(text[bytes])) --bytes;
+  return std::string(text.substr(0, bytes)) + "...";
+}
 
 std::string ToUtf8(std::string_view bytes) { return Convert(bytes, false); }
 

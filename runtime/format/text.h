@@ -1,10 +1,26 @@
-// Making text from anywhere safe to store and to show.
+// Trimming and cutting text from anywhere, and making it safe to store and to show.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
 namespace opscope::format {
+
+// Less the ASCII white space at both ends.
+constexpr std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n\f\v";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+// In UTF-8.
+constexpr bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+size_t CountCharacters(std::string_view text);
+
+// Cut between characters, and marked, if it is longer than `bytes`.
+std::string Shortened(std::string_view text, size_t bytes);
 
 // Valid UTF-8 stays as it is; every other byte is read as Latin-1. Stock readers give up on a
 // string that is not UTF-8.

@@ -5,12 +5,11 @@
 #include <utility>
 
 #include "runtime/format/text.h"
-#include "runtime/frames/names.h"
 
 namespace opscope::frames {
 
 std::optional<Mode> ParseMode(std::string_view text) {
-  std::string name(Trim(text));
+  std::string name(format::Trim(text));
   for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   if (name.empty() || name == "filtered") return Mode::kFiltered;
   if (name == "full") return Mode::kFull;

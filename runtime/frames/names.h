@@ -6,8 +6,6 @@
 
 namespace opscope::frames {
 
-std::string_view Trim(std::string_view text);
-
 std::string_view BaseName(std::string_view path);
 
 // Whether `name` is `prefix`, or goes on from it with `separator`.

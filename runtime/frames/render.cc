@@ -35,13 +35,6 @@ std::string Aside(const std::string& text, const RenderOptions& options) {
   return std::string(options.indent) + Styled("... " + text + " ...", kDim, options) + '\n';
 }
 
-std::string Shortened(std::string text) {
-  if (text.size() <= kLongLine) return text;
-  size_t end = kLongLine;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;
-  return text.replace(end, std::string::npos, "...");
-}
-
 std::string RenderFrame(const Frame& frame, const RenderOptions& options) {
   // Stands for frames that a very deep stack lost.
   if (frame.language == "opscope") return Aside(format::Printable(frame.function), options);
@@ -50,12 +43,13 @@ std::string RenderFrame(const Frame& frame, const RenderOptions& options) {
     const bool shorten = frame.language.empty() && frame.function.size() > kLongName;
     const std::string name =
         shorten ? ReplaceTemplateArguments(frame.function, "<...>") : frame.function;
-    text += " in " + Styled(Shortened(format::Printable(name)), kBold, options);
+    text += " in " + Styled(format::Shortened(format::Printable(name), kLongLine), kBold, options);
   }
   text += '\n';
   if (options.source_line && frame.line > 0) {
-    const std::string source = format::Printable(Trim(options.source_line(frame)));
-    if (!source.empty()) text += std::string(options.indent) + "  " + Shortened(source) + '\n';
+    const std::string source = format::Printable(format::Trim(options.source_line(frame)));
+    if (!source.empty())
+      text += std::string(options.indent) + "  " + format::Shortened(source, kLongLine) + '\n';
   }
   return text;
 }

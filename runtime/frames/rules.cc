@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "runtime/format/text.h"
 #include "runtime/frames/builtin.h"
 #include "runtime/frames/names.h"
 
@@ -59,7 +60,7 @@ bool Matches(const Frame& frame, std::string_view pattern) {
 }  // namespace
 
 Rule MakeRule(std::string_view pattern, bool keep) {
-  std::string text(Trim(pattern));
+  std::string text(format::Trim(pattern));
   if (const char* home = secure_getenv("HOME"); home != nullptr && IsUnder(text, "~", "/")) {
     text.replace(0, 1, home);
   }

@@ -15,6 +15,7 @@
 #include "opscope/internal/handles.h"
 #include "opscope/internal/recorder.h"
 #include "opscope/internal/tracebacks.h"
+#include "runtime/base/environment.h"
 
 namespace opscope::internal {
 
@@ -37,24 +38,19 @@ const std::string& EnginePath() {
   return *path;
 }
 
-bool IsSet(const char* variable) {
-  const char* value = secure_getenv(variable);
-  return value != nullptr &&
-         std::string_view(value).find_first_not_of(" \t\r\n") != std::string::npos;
-}
-
 // Runs before the static constructors of whatever links us.
 __attribute__((constructor)) void StartFromEnvironment() {
   const int saved_errno = errno;
   EnginePath();
-  const bool record = IsSet("OPSCOPE_DIR") || IsSet("OPSCOPE_BREAK") || IsSet("OPSCOPE_DEBUGGER");
+  const bool record =
+      base::IsSet("OPSCOPE_DIR") || base::IsSet("OPSCOPE_BREAK") || base::IsSet("OPSCOPE_DEBUGGER");
   if (record) {
     if (const Engine* engine = LoadEngine()) {
       const std::string failure = engine->recorder->Start(nullptr, nullptr);
       if (!failure.empty()) Warn(failure);
     }
   }
-  if (record || IsSet("OPSCOPE_TRACEBACK")) {
+  if (record || base::IsSet("OPSCOPE_TRACEBACK")) {
     if (const Engine* engine = LoadEngine()) engine->tracebacks->Install();
   }
   errno = saved_errno;

@@ -4,7 +4,8 @@
 #include <tuple>
 
 #include "runtime/format/record_frame.h"
-#include "runtime/format/wire.h"
+#include "runtime/format/wire_reader.h"
+#include "runtime/format/wire_writer.h"
 
 namespace opscope::journal {
 namespace {
@@ -54,11 +55,12 @@ void Put(WireWriter& out, const T& value) {
 template <typename T>
 void Get(WireReader& in, T& value) {
   if constexpr (std::integral<T>) {
-    value = static_cast<T>(in.Varint());
+    value = static_cast<T>(in.TakeVarint());
   } else if constexpr (std::same_as<T, std::string>) {
-    value = in.Sized();
+    value = in.TakeSized();
   } else if constexpr (requires { value.size(); }) {
-    for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) Get(in, value.emplace_back());
+    for (uint64_t left = in.TakeVarint(); left > 0 && in.ok(); --left)
+      Get(in, value.emplace_back());
   } else {
     std::apply([&](auto&... member) { (Get(in, member), ...); }, Members(value));
   }
@@ -89,7 +91,7 @@ std::optional<Definition> TakeDefinition(std::string_view& bytes) {
   const std::optional<std::string_view> payload = format::TakeRecord(bytes);
   if (!payload) return std::nullopt;
   WireReader in(*payload);
-  return GetAlternative(in.Varint(), in);
+  return GetAlternative(in.TakeVarint(), in);
 }
 
 }  // namespace opscope::journal

@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/environment.h"
 #include "runtime/base/threads.h"
 #include "runtime/format/record_frame.h"
 
@@ -20,6 +20,7 @@ namespace opscope::launch {
 namespace {
 
 namespace fs = std::filesystem;
+using base::Variable;
 
 constexpr const char* kInherited = "OPSCOPE_PARENT_RUN";  // "LAUNCH/RUN"; not for users.
 // How long after the last rank of a launch another may still join it.
@@ -120,11 +121,6 @@ std::string LaunchIn(const fs::path& dir, const Rank& rank) {
 }
 
 }  // namespace
-
-std::string Variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return std::string(absl::StripAsciiWhitespace(value != nullptr ? value : ""));
-}
 
 Rank RankFromEnvironment() {
   for (const Launcher& launcher : kLaunchers) {

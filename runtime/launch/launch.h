@@ -7,9 +7,6 @@
 
 namespace opscope::launch {
 
-// An environment variable, trimmed; empty if it is not set.
-std::string Variable(const char* name);
-
 struct Rank {
   std::optional<int> rank;
   int job_size = 0;  // 0 if it is not known.

@@ -14,7 +14,6 @@ class Snapshot {
  public:
   // Holds nothing afterwards if `source` has no readable values, or is too large to be saved.
   void Take(const internal::View& source) noexcept;
-  void Drop() { held_ = false; }
 
   const internal::View* view() const { return held_ ? &view_ : nullptr; }
 

@@ -9,7 +9,7 @@
 #include "runtime/format/file_set.h"
 #include "runtime/format/record_frame.h"
 #include "runtime/format/text.h"
-#include "runtime/format/wire.h"
+#include "runtime/format/wire_writer.h"
 #include "runtime/traceback/last_words.h"
 
 namespace opscope::traceback {
@@ -22,10 +22,7 @@ constexpr size_t kMaxLineBytes = 512;
 
 void WriteText(format::WireWriter& out, uint32_t field, std::string_view text,
                size_t limit = kMaxMessageBytes) {
-  const auto inside_character = [&](size_t at) { return (text[at] & 0xC0) == 0x80; };
-  if (text.size() <= limit) return out.Bytes(field, format::ToUtf8(text));
-  while (limit > 0 && inside_character(limit)) --limit;
-  out.Bytes(field, format::ToUtf8(text.substr(0, limit)) + "...");
+  out.Bytes(field, format::ToUtf8(format::Shortened(text, limit)));
 }
 
 void WriteFrame(format::WireWriter& out, const frames::Frame& frame, std::string_view source_line) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/base/sync.h"
+#include "runtime/format/text.h"
 #include "runtime/frames/names.h"
 #include "runtime/stack/capture.h"
 #include "runtime/traceback/last_words.h"
@@ -93,7 +94,7 @@ std::vector<frames::Error> DescribeException(std::exception_ptr exception) {
     if (constexpr std::string_view kWrapper = "std::_Nested_exception<";
         type.starts_with(kWrapper)) {
       type = std::string(
-          frames::Trim(type.substr(kWrapper.size(), type.size() - kWrapper.size() - 1)));
+          format::Trim(type.substr(kWrapper.size(), type.size() - kWrapper.size() - 1)));
     }
     chain.push_back({type, MessageOf(exception), Presenter::Get().Resolve(site.stack)});
     seen.push_back(std::exchange(exception, NestedIn(exception)));

@@ -4,7 +4,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/format/file_set.h"
 #include "runtime/format/text.h"
-#include "runtime/format/wire.h"
+#include "runtime/format/wire_writer.h"
 
 namespace opscope::writer {
 namespace {

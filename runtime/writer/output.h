@@ -5,7 +5,7 @@
 
 #include "runtime/format/file_set.h"
 #include "runtime/format/record_frame.h"
-#include "runtime/format/wire.h"
+#include "runtime/format/wire_writer.h"
 
 namespace opscope::writer {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/format/text.h"
+#include "runtime/format/wire_reader.h"
 #include "runtime/frames/rules.h"
 #include "runtime/frames/source.h"
 #include "runtime/writer/events.h"
@@ -37,8 +38,8 @@ bool ChangedSince(const std::string& path, int64_t wall_ns) {
 
 void StackTable::AdoptSources(std::string_view records) {
   while (const std::optional<std::string_view> event = format::TakeRecord(records)) {
-    const std::string_view source = format::WireReader(*event).Find(4).bytes;
-    file_indices_.emplace(format::WireReader(source).Find(1).bytes, file_indices_.size());
+    const std::string_view source = format::FindBytes(*event, 4);
+    file_indices_.emplace(format::FindBytes(source, 1), file_indices_.size());
   }
 }
 

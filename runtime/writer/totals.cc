@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "runtime/base/file.h"
+#include "runtime/format/wire_reader.h"
 #include "runtime/writer/file_set.h"
 #include "runtime/writer/transcriber.h"
 
@@ -79,9 +80,9 @@ std::string Totals::Describe(const Key& key) {
     } else {
       const std::string_view creation = transcriber_.CreationOf(key.type);
       out.Present(1, 1);
-      out.Bytes(4, format::WireReader(creation).Find(1).bytes);
-      out.Bytes(5, format::WireReader(creation).Find(2).bytes);
-      out.Bytes(6, format::WireReader(creation).Find(3).bytes);
+      out.Bytes(4, format::FindBytes(creation, 1));
+      out.Bytes(5, format::FindBytes(creation, 2));
+      out.Bytes(6, format::FindBytes(creation, 3));
     }
   });
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/format/record_frame.h"
-#include "runtime/format/wire.h"
+#include "runtime/format/wire_reader.h"
 
 namespace opscope::writer {
 namespace {
@@ -36,12 +36,8 @@ struct Place {
 
 Place PlaceOf(std::string_view event) {
   std::array<uint64_t, 6> fields{};
-  format::WireReader details(format::WireReader(event).Find(1000).bytes);
-  while (!details.done()) {
-    const format::WireReader::Field field = details.Next();
-    if (field.number >= fields.size()) break;
-    fields[field.number] = field.integer;
-  }
+  format::WireReader field(format::FindBytes(event, 1000));
+  while (field.Next() && field.number() < fields.size()) fields[field.number()] = field.integer();
   return {fields[1], fields[2], fields[3], fields[4], fields[5]};
 }
 

@@ -7,8 +7,8 @@
 #include <fstream>
 
 #include "reader/report/report.h"
-#include "reader/store/wire.h"
 #include "runtime/format/record_frame.h"
+#include "runtime/format/wire_reader.h"
 
 namespace opscope::reader {
 namespace {
@@ -28,7 +28,7 @@ void ScanAsItIs(std::string_view input) {
 }
 
 format::File FileFor(std::string_view payload) {
-  for (Fields field(payload); field.Next();) {
+  for (format::WireReader field(payload); field.Next();) {
     switch (field.number()) {
       case pb::DebugEvent::kSourceFileFieldNumber:
         return format::kSourceFiles;

@@ -3,19 +3,14 @@
 #include <algorithm>
 
 #include "runtime/condition/condition.h"
+#include "runtime/format/text.h"
 
 namespace opscope::live {
 namespace {
 
-std::string_view Trimmed(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\n\v\f\r";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpaces)));
-  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
-}
-
 // `or` binds least, so the parts need no brackets, which would add to their depth.
 void Join(std::string& joined, std::string_view condition) {
-  condition = Trimmed(condition);
+  condition = format::Trim(condition);
   // A blank condition holds for every op, but only when it stands alone.
   joined.append(joined.empty() ? "" : " or ")
       .append(condition.empty() ? "fault or not fault" : condition);
@@ -45,10 +40,10 @@ bool BreakpointList::Remove(int number) {
 }
 
 absl::Status BreakpointList::Adopt(std::string_view condition, std::string_view until) {
-  condition = Trimmed(condition);
+  condition = format::Trim(condition);
   if (condition.empty() || adopted_.contains(condition)) return absl::OkStatus();
   const auto same = [&](const Breakpoint& one) {
-    return !one.watch && Trimmed(one.condition) == condition;
+    return !one.watch && format::Trim(one.condition) == condition;
   };
   if (std::ranges::none_of(all_, same)) {
     if (absl::Status status = Admits(condition, until); !status.ok()) return status;

@@ -14,7 +14,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "runtime/format/text.h"
-#include "runtime/frames/names.h"
 
 namespace opscope::relay {
 namespace {
@@ -62,7 +61,7 @@ bool Address::IsWildcard() const {
 std::string Url::ToString() const { return (tls ? "grpcs://" : "grpc://") + address.ToString(); }
 
 absl::StatusOr<Address> ParseAddress(std::string_view text) {
-  text = frames::Trim(text);
+  text = format::Trim(text);
   const size_t colon = text.rfind(':');
   const std::string_view port = text.substr(colon + 1);
   const std::string_view host = text.substr(0, colon == std::string_view::npos ? 0 : colon);

@@ -5,6 +5,7 @@
 #include "opscope/internal/recorder.h"
 #include "reader/report/page.h"
 #include "reader/report/phrases.h"
+#include "runtime/format/text.h"
 #include "runtime/frames/filter.h"
 
 namespace opscope::server {
@@ -47,7 +48,7 @@ void AddStack(std::span<const frames::Frame> stack, const frames::Rules& rules,
         AddFrame(frame, json);
         json.Field("hidden", hidden);
         json.Field("own", rules.IsUsersOwn(frame));
-        json.Field("code", reader::Shortened(code(frame), kLongLine));
+        json.Field("code", format::Shortened(code(frame), kLongLine));
       });
     }
   });

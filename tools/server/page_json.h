@@ -5,7 +5,7 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 #include "reader/store/op.h"
 #include "runtime/frames/rules.h"
 #include "tools/server/route.h"

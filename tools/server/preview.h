@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 #include "reader/store/process.h"
 #include "reader/store/value.h"
 

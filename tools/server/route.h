@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 #include "tools/server/http.h"
 #include "tools/server/library.h"
 

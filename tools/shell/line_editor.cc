@@ -11,9 +11,8 @@
 #include <filesystem>
 
 #include "reader/report/page.h"
+#include "runtime/base/environment.h"
 #include "runtime/format/text.h"
-#include "runtime/frames/names.h"
-#include "runtime/launch/launch.h"
 #include "tools/shell/console.h"
 #include "tools/shell/line_input.h"
 
@@ -27,8 +26,8 @@ constexpr size_t kCompletionsShown = 100;
 
 // Empty if there is no home.
 fs::path HistoryPath() {
-  fs::path state = launch::Variable("XDG_STATE_HOME");
-  if (!state.is_absolute()) state = fs::path(launch::Variable("HOME")) / ".local/state";
+  fs::path state = base::Variable("XDG_STATE_HOME");
+  if (!state.is_absolute()) state = fs::path(base::Variable("HOME")) / ".local/state";
   return state.is_absolute() ? state / "opscope/history" : fs::path();
 }
 
@@ -47,7 +46,7 @@ std::string CommonStart(const std::vector<std::string>& words) {
   std::string_view common = words.front();
   for (const std::string& word : words) {
     size_t size = std::ranges::mismatch(common, word).in1 - common.begin();
-    while (size > 0 && size < common.size() && (common[size] & 0xC0) == 0x80) --size;
+    while (size > 0 && size < common.size() && format::ContinuesCharacter(common[size])) --size;
     common = common.substr(0, size);
   }
   return std::string(common);
@@ -180,7 +179,7 @@ class LineEditor final : public LineInput {
 
   // The file is read again, so that shells which run at once keep each other's lines.
   std::string Remember(const char* typed) {
-    std::string line(frames::Trim(typed));
+    std::string line(format::Trim(typed));
     if (line.empty()) return line;
     HistEvent event;
     history(history_.get(), &event, H_ENTER, line.c_str());

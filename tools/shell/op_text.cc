@@ -10,7 +10,7 @@
 #include "reader/report/report.h"
 #include "reader/verdict/trail.h"
 #include "reader/words.h"
-#include "runtime/frames/names.h"
+#include "runtime/format/text.h"
 #include "runtime/frames/render.h"
 
 namespace opscope::shell {
@@ -32,10 +32,10 @@ void DescribePlace(OpCursor& row, Page& page) {
   page.Line(
       {"  ",
        {frames::Location(*place), Style::kPlace},
-       place->function.empty() ? "" : " in " + reader::Shortened(place->function, kLongLine)});
+       place->function.empty() ? "" : " in " + format::Shortened(place->function, kLongLine)});
   const std::vector<std::string> lines = row.table().process().SourceLines(place->file);
   if (place->line < 1 || place->line > std::ssize(lines)) return;
-  page.Line({"    ", reader::Shortened(frames::Trim(lines[place->line - 1]), kLongLine)});
+  page.Line({"    ", format::Shortened(format::Trim(lines[place->line - 1]), kLongLine)});
 }
 
 std::string SourceOf(reader::OpTable& table, const reader::Port& input) {

@@ -8,6 +8,7 @@
 #include "reader/query/annotations.h"
 #include "reader/report/page.h"
 #include "reader/words.h"
+#include "runtime/format/text.h"
 #include "runtime/frames/names.h"
 #include "tools/shell/commands.h"
 #include "tools/shell/console.h"
@@ -49,9 +50,9 @@ Row RowOf(int64_t number, const std::string& text, const reader::LineAnnotation&
   };
   return {count(tally.ops),
           {count(tally.not_finite), Style::kError},
-          {reader::Shortened(absl::StrJoin(ops.types, " "), kLongTypes), Style::kDim},
+          {format::Shortened(absl::StrJoin(ops.types, " "), kLongTypes), Style::kDim},
           {absl::StrCat(marked ? ">" : " ", absl::Dec(number, absl::kSpacePad4)), Style::kGutter},
-          {reader::Shortened(absl::StrReplaceAll(text, {{"\t", "    "}}), kLongLine),
+          {format::Shortened(absl::StrReplaceAll(text, {{"\t", "    "}}), kLongLine),
            marked ? Style::kBold : Style::kPlain}};
 }
 

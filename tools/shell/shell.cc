@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "reader/report/page.h"
+#include "runtime/format/text.h"
 #include "tools/command.h"
 #include "tools/progress_line.h"
 #include "tools/shell/commands.h"
@@ -45,7 +46,7 @@ bool Attempt(const std::string& where, Work work) {
     return true;
   } catch (const Refusal& refusal) {
     tools::EraseProgress();
-    tools::Say(where + reader::Shortened(refusal.what(), kLongMessage));
+    tools::Say(where + format::Shortened(refusal.what(), kLongMessage));
     std::fputs(refusal.excerpt().c_str(), stderr);
   } catch (const Interruption&) {
     tools::EraseProgress();

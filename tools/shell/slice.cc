@@ -8,7 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "reader/words.h"
-#include "runtime/frames/names.h"
+#include "runtime/format/text.h"
 #include "tools/shell/console.h"
 #include "tools/shell/elements.h"
 
@@ -120,7 +120,7 @@ TensorValues Apply(const TensorValues& tensor, const std::string& subscript) {
 }  // namespace
 
 TensorValues Slice(TensorValues tensor, std::string_view subscripts) {
-  while (!(subscripts = frames::Trim(subscripts)).empty()) {
+  while (!(subscripts = format::Trim(subscripts)).empty()) {
     const size_t end = subscripts.find(']');
     if (!subscripts.starts_with('[')) Refuse("expected [ at \"", std::string(subscripts), "\"");
     if (end == std::string_view::npos) Refuse("this [ is not closed: ", std::string(subscripts));

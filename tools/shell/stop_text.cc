@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "reader/words.h"
+#include "runtime/format/text.h"
 #include "tools/shell/arguments.h"
 #include "tools/shell/console.h"
 #include "tools/shell/op_text.h"
@@ -20,7 +21,7 @@ std::string BreakpointOf(reader::OpCursor& row, const std::vector<live::Breakpoi
                          int temporary) {
   for (const live::Breakpoint& point : breakpoints) {
     if (point.watch || !ParseCondition(point.condition).Holds(row)) continue;
-    const std::string text = reader::Shortened(point.condition, kLongCondition);
+    const std::string text = format::Shortened(point.condition, kLongCondition);
     return point.number == temporary ? text : absl::StrCat("breakpoint ", point.number, ": ", text);
   }
   return "";

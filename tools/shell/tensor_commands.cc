@@ -7,9 +7,9 @@
 #include "reader/info.h"
 #include "reader/report/phrases.h"
 #include "reader/words.h"
+#include "runtime/base/environment.h"
 #include "runtime/format/dtypes.h"
-#include "runtime/frames/names.h"
-#include "runtime/launch/launch.h"
+#include "runtime/format/text.h"
 #include "tools/shell/array_text.h"
 #include "tools/shell/commands.h"
 #include "tools/shell/console.h"
@@ -164,7 +164,7 @@ void DescribeSummary(const TensorValues& tensor, const internal::Summary& summar
 }
 
 void Save(const TensorValues& tensor, std::string path) {
-  if (path.starts_with("~/")) path.replace(0, 1, launch::Variable("HOME"));
+  if (path.starts_with("~/")) path.replace(0, 1, base::Variable("HOME"));
   const bool widened = WriteNpy(tensor, path) != tensor.dtype;
   WriteLine("saved in " + path + (widened ? ", as float32" : ""));
 }
@@ -173,7 +173,7 @@ void PrintTensor(Shell& shell, const Arguments& arguments) {
   const std::string text = arguments.Joined();
   const size_t bracket = std::min(FindUnquoted(text, '['), text.size());
   const std::string subscripts = text.substr(bracket);
-  const Target target = Resolve(shell.workspace, Unquote(frames::Trim(text.substr(0, bracket))),
+  const Target target = Resolve(shell.workspace, Unquote(format::Trim(text.substr(0, bracket))),
                                 arguments.Number('n', 0));
   OpCursor row(shell.workspace.table());
   row.Seek(target.position);

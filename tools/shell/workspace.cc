@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "opscope/internal/recorder.h"
-#include "reader/store/wire.h"
+#include "runtime/format/wire_reader.h"
 #include "tools/shell/console.h"
 
 namespace opscope::shell {
@@ -28,9 +28,9 @@ const reader::Sighting* BlamedIn(const reader::Verdict& verdict) {
 }
 
 uint64_t FlagsIn(std::string_view record) {
-  for (reader::Fields event(record); event.Next();) {
+  for (format::WireReader event(record); event.Next();) {
     if (event.number() != pb::DebugEvent::kDetailsFieldNumber) continue;
-    for (reader::Fields details(event.bytes()); details.Next();) {
+    for (format::WireReader details(event.bytes()); details.Next();) {
       if (details.number() == pb::Details::kFlagsFieldNumber) return details.integer();
     }
   }

@@ -95,15 +95,4 @@ void Describe(const at::Tensor& tensor, Slot& slot) {
   if (slot.is_on_device) slot.on_device = tensor;
 }
 
-internal::Extent ExtentOf(const internal::View& view) {
-  if (view.data == nullptr) return {};
-  const auto begin = reinterpret_cast<uintptr_t>(view.data);
-  uintptr_t end = begin + internal::ElementBytes(view.dtype);
-  for (int axis = 0; axis < view.rank; ++axis) {
-    if (view.shape[axis] == 0) return {};
-    end += (view.shape[axis] - 1) * view.byte_strides[axis];  // PyTorch has no negative strides.
-  }
-  return {begin, end};
-}
-
 }  // namespace opscope::pytorch

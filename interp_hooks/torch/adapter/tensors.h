@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine.h"
+#include "opscope/internal/extent.h"
 
 namespace opscope::pytorch {
 
@@ -44,18 +45,6 @@ struct Slot {
 // Of a sparse or nested tensor, the stored values are taken. Where there are none to read, as in
 // a quantised tensor, the view has only a shape.
 void Describe(const at::Tensor& tensor, Slot& slot);
-
-internal::Extent ExtentOf(const internal::View& view);
-
-inline uint64_t ElementCount(const internal::View& view) {
-  uint64_t count = 1;
-  for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];
-  return count;
-}
-
-inline bool Overlap(internal::Extent a, internal::Extent b) {
-  return a.begin < b.end && b.begin < a.end;
-}
 
 inline bool IsOverwritten(const Slot& input, const std::vector<Slot>& outputs) {
   return std::any_of(outputs.begin(), outputs.end(), [&](const Slot& output) {

@@ -5,13 +5,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 #include "reader/verdict/evidence.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/format/text.h"
 #include "runtime/frames/filter.h"
-#include "runtime/frames/names.h"
 
 namespace opscope::relay {
 namespace {
@@ -124,7 +123,7 @@ tensorflow::CallTraceback Events::Traceback() const {
     trace.set_lineno(frame.line);
     trace.set_file_id(id_of(frame.file.empty() ? frame.module : frame.file));
     trace.set_function_id(id_of(frame.function));
-    trace.set_line_id(id_of(known ? frames::Trim(source->second[index]) : ""));
+    trace.set_line_id(id_of(known ? format::Trim(source->second[index]) : ""));
   }
   // Tools look a node's traceback up here, by its name.
   auto& log = *call.mutable_graph_traceback();

@@ -1,4 +1,4 @@
-// Protobuf's wire format, for the runtime, which must not bring a protobuf library into its host.
+// Writes protobuf's wire format, for the runtime, which must not bring protobuf into its host.
 #pragma once
 
 #include <bit>
@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-namespace opscope::format {
+#include "runtime/format/wire_type.h"
 
-enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2, kFixed32 = 5 };
+namespace opscope::format {
 
 // Bytes that are added at the end without being cleared first.
 class Buffer {
@@ -138,78 +138,5 @@ std::string Encode(const Write& write) {
   }
   return std::string(buffer.view());
 }
-
-// After malformed input it gives zeros, and ok() is false.
-class WireReader {
- public:
-  struct Field {
-    uint32_t number = 0;
-    uint64_t integer = 0;
-    std::string_view bytes;
-  };
-
-  explicit WireReader(std::string_view bytes) : rest_(bytes) {}
-
-  bool ok() const { return ok_; }
-  bool done() const { return rest_.empty(); }
-
-  uint64_t Varint() {
-    uint64_t value = 0;
-    for (size_t i = 0; i < rest_.size() && i < 10; ++i) {
-      value |= static_cast<uint64_t>(rest_[i] & 0x7F) << (7 * i);
-      if ((rest_[i] & 0x80) != 0) continue;
-      rest_.remove_prefix(i + 1);
-      return value;
-    }
-    Fail();
-    return 0;
-  }
-  std::string_view Raw(uint64_t size) {
-    if (size > rest_.size()) return Fail();
-    const std::string_view bytes = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return bytes;
-  }
-  std::string_view Sized() { return Raw(Varint()); }
-
-  Field Next() {
-    const uint64_t tag = Varint();
-    Field field = {.number = static_cast<uint32_t>(tag >> 3)};
-    switch (tag & 7) {
-      case kVarint:
-        field.integer = Varint();
-        break;
-      case kFixed64:
-        field.bytes = Raw(8);
-        break;
-      case kLengthDelimited:
-        field.bytes = Sized();
-        break;
-      case kFixed32:
-        field.bytes = Raw(4);
-        break;
-      default:
-        Fail();
-    }
-    return ok_ ? field : Field{};
-  }
-
-  // The first field with this number; a blank one if there is none.
-  Field Find(uint32_t number) {
-    while (!done()) {
-      if (const Field field = Next(); field.number == number) return field;
-    }
-    return {};
-  }
-
- private:
-  std::string_view Fail() {
-    ok_ = false;
-    return rest_ = {};
-  }
-
-  std::string_view rest_;
-  bool ok_ = true;
-};
 
 }  // namespace opscope::format

@@ -1,4 +1,5 @@
-// Walks a message's fields without building it, for scans that need only a few of them.
+// Walks a protobuf message's fields without building it: for scans that need only a few of them,
+// and for the runtime, which has no protobuf library.
 #pragma once
 
 #include <bit>
@@ -6,11 +7,13 @@
 #include <cstring>
 #include <string_view>
 
-namespace opscope::reader {
+#include "runtime/format/wire_type.h"
 
-class Fields {
+namespace opscope::format {
+
+class WireReader {
  public:
-  explicit Fields(std::string_view message)
+  explicit WireReader(std::string_view message)
       : at_(message.data()), end_(message.data() + message.size()) {}
 
   // Moves to the next field. False at the end, and at malformed bytes.
@@ -28,6 +31,16 @@ class Fields {
   uint64_t integer() const { return integer_; }
   double real() const { return std::bit_cast<double>(integer_); }
   std::string_view bytes() const { return bytes_; }
+
+  // Values without a tag. After malformed bytes they are 0 or empty.
+  uint64_t TakeVarint() {
+    ok_ = ok_ && Payload(kVarint);
+    return ok_ ? integer_ : 0;
+  }
+  std::string_view TakeSized() {
+    ok_ = ok_ && Payload(kLengthDelimited);
+    return ok_ ? bytes_ : std::string_view();
+  }
 
  private:
   [[gnu::always_inline]] bool Varint(uint64_t& value) {
@@ -63,10 +76,10 @@ class Fields {
   [[gnu::always_inline]] bool Payload(uint64_t wire_type) {
     integer_ = 0;
     bytes_ = {};
-    if (wire_type == 0) return Varint(integer_);
-    if (wire_type == 2) return Delimited();
-    if (wire_type == 1) return Fixed<8>();
-    return wire_type == 5 && Fixed<4>();
+    if (wire_type == kVarint) return Varint(integer_);
+    if (wire_type == kLengthDelimited) return Delimited();
+    if (wire_type == kFixed64) return Fixed<8>();
+    return wire_type == kFixed32 && Fixed<4>();
   }
 
   const char* at_;
@@ -77,4 +90,12 @@ class Fields {
   bool ok_ = true;
 };
 
-}  // namespace opscope::reader
+// The content of the first field with this number; empty if there is none.
+inline std::string_view FindBytes(std::string_view message, uint64_t number) {
+  for (WireReader field(message); field.Next();) {
+    if (field.number() == number) return field.bytes();
+  }
+  return {};
+}
+
+}  // namespace opscope::format

@@ -1,4 +1,4 @@
-#include "reader/query/json_writer.h"
+#include "reader/report/json_writer.h"
 
 #include <algorithm>
 #include <array>
