@@ -7,13 +7,12 @@ opscope_part(store
 
 opscope_part(verdict
   SOURCES info.cc words.cc verdict/derived_lineage.cc verdict/evidence.cc verdict/failure.cc
-          verdict/symptoms.cc
-          verdict/trail.cc verdict/verdict.cc
+          verdict/symptoms.cc verdict/trail.cc verdict/verdict.cc
   DEPENDS opscope_store opscope_frames absl::str_format)
 
 opscope_part(report
-  SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/json_writer.cc report/page.cc report/phrases.cc
-          report/stack_text.cc report/why_text.cc
+  SOURCES report/failure_text.cc report/info_text.cc report/json.cc report/json_writer.cc
+          report/page.cc report/phrases.cc report/stack_text.cc report/why_text.cc
   DEPENDS opscope_verdict nlohmann_json::nlohmann_json)
 
 add_subdirectory(query)

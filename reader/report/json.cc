@@ -1,126 +1,146 @@
-#include <nlohmann/json.hpp>
-
 #include "opscope/internal/recorder.h"
 #include "reader/report/failure_text.h"
+#include "reader/report/json_writer.h"
 #include "reader/report/phrases.h"
 #include "reader/report/report.h"
 #include "runtime/format/dtypes.h"
-#include "runtime/format/text.h"
 
 namespace opscope::reader {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-Json Text(std::string_view text) { return text.empty() ? Json() : Json(format::ToUtf8(text)); }
-
+// Null unless it is `known`.
 template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
+std::optional<T> If(bool known, T value) {
+  return known ? std::optional(value) : std::nullopt;
 }
 
-template <typename Items, typename Convert>
-Json List(const Items& items, Convert convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
+// `put(json, item)` writes the fields of one object.
+template <typename T, typename Put>
+void PutObjectOrNull(JsonWriter& json, std::string_view key, const std::optional<T>& item,
+                     Put put) {
+  if (!item) return json.Field(key, nullptr);
+  json.Object(key, [&] { put(json, *item); });
 }
 
-// Escaping all but ASCII keeps control characters from a terminal.
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+template <typename Items, typename Put>
+void PutObjects(JsonWriter& json, std::string_view key, const Items& items, Put put) {
+  json.List(key, [&] {
+    for (const auto& item : items) json.Object([&] { put(json, item); });
+  });
 }
 
-Json OfValue(const Value& value) {
+void PutValue(JsonWriter& json, const Value& value) {
   const bool counted = value.health == Health::kFinite || value.nan != 0 || value.only_inf();
-  const auto count = [&](uint64_t number) { return counted ? Json(number) : Json(); };
-  Json json;
-  json["dtype"] = Text(value.dtype == DType::kUnknown ? "" : format::InfoOf(value.dtype).name);
-  json["shape"] = OrNull(value.shape);
-  json["finite"] = value.health == Health::kUnknown ? Json() : Json(!value.not_finite());
-  json["nan"] = count(value.nan);
-  json["neg_inf"] = count(value.neg_inf);
-  json["pos_inf"] = count(value.pos_inf);
-  json["min"] = value.range ? Json(value.range->min) : Json();
-  json["max"] = value.range ? Json(value.range->max) : Json();
-  json["mean"] = value.range ? Json(value.range->mean) : Json();
-  return json;
+  const Range range = value.range.value_or(Range());
+  json.Field("dtype", If(value.dtype != DType::kUnknown, format::InfoOf(value.dtype).name));
+  json.Field("shape", value.shape);
+  json.Field("finite", If(value.health != Health::kUnknown, !value.not_finite()));
+  json.Field("nan", If(counted, value.nan));
+  json.Field("neg_inf", If(counted, value.neg_inf));
+  json.Field("pos_inf", If(counted, value.pos_inf));
+  json.Field("min", If(value.range.has_value(), range.min));
+  json.Field("max", If(value.range.has_value(), range.max));
+  json.Field("mean", If(value.range.has_value(), range.mean));
 }
 
-void AddPlace(const frames::Frame& frame, Json& json) {
-  json["file"] = Text(frame.file);
-  json["line"] = frame.line > 0 ? Json(frame.line) : Json();
-  json["function"] = Text(frame.function);
+void PutPlace(JsonWriter& json, const frames::Frame& frame) {
+  json.FieldOrNull("file", frame.file);
+  json.Field("line", If(frame.line > 0, frame.line));
+  json.FieldOrNull("function", frame.function);
 }
 
-Json OfSighting(const Sighting& sighting) {
+void PutSighting(JsonWriter& json, const Sighting& sighting) {
   const Op& op = sighting.op;
-  Json json;
-  json["op"] = format::ToUtf8(op.type);
-  AddPlace(sighting.place.value_or(frames::Frame{}), json);
-  json["rank"] = sighting.rank;
-  json["pid"] = sighting.pid != 0 ? Json(sighting.pid) : Json();
-  json["step"] = op.step;
-  json["module"] = Text(op.module);
-  json["region"] = Text(sighting.region);
-  json["label"] = Text(op.node.empty() ? op.label : op.node);
-  json["backward"] = (op.flags & internal::kOpBackward) != 0;
-  json["inferred"] = !op.outputs.empty() && sighting.value().lineage.inferred();
-  json["output"] = op.outputs.empty() ? Json() : OfValue(sighting.value());
-  return json;
+  const auto output = op.outputs.empty() ? std::nullopt : std::optional(sighting.value());
+  json.Field("op", op.type);
+  PutPlace(json, sighting.place.value_or(frames::Frame{}));
+  json.Field("rank", sighting.rank);
+  json.Field("pid", If(sighting.pid != 0, sighting.pid));
+  json.Field("step", op.step);
+  json.FieldOrNull("module", op.module);
+  json.FieldOrNull("region", sighting.region);
+  json.FieldOrNull("label", op.node.empty() ? op.label : op.node);
+  json.Field("backward", (op.flags & internal::kOpBackward) != 0);
+  json.Field("inferred", output && output->lineage.inferred());
+  PutObjectOrNull(json, "output", output, PutValue);
 }
 
-Json OfStack(const std::vector<frames::Frame>& stack, const frames::Rules& rules) {
-  return List(stack, [&](const frames::Frame& frame) {
-    Json row;
-    AddPlace(frame, row);
-    row["internal"] = rules.IsInternal(frame);
-    return row;
+void PutStack(JsonWriter& json, const std::vector<frames::Frame>& stack,
+              const frames::Rules& rules) {
+  PutObjects(json, "stack", stack, [&](JsonWriter& row, const frames::Frame& frame) {
+    PutPlace(row, frame);
+    row.Field("internal", rules.IsInternal(frame));
   });
 }
 
-Json OfOrigin(const Origin& origin) {
-  Json json = OfSighting(origin.birth);
-  json["birth"] = NameOf(origin.birth.value().lineage.birth());
-  json["inputs"] = List(origin.birth.op.inputs, OfValue);
-  json["cause"] = origin.cause ? OfSighting(*origin.cause) : Json();
-  json["growth"] = List(origin.growth, [](const Sample& sample) {
-    Json row;
-    row["executions_before"] = sample.executions_before;
-    row["step"] = sample.step;
-    row["min"] = sample.range.min;
-    row["max"] = sample.range.max;
-    return row;
-  });
-  json["stack"] = OfStack(origin.stack, origin.rules);
-  return json;
+void PutSample(JsonWriter& json, const Sample& sample) {
+  json.Field("executions_before", sample.executions_before);
+  json.Field("step", sample.step);
+  json.Field("min", sample.range.min);
+  json.Field("max", sample.range.max);
 }
 
-Json OfFailure(const Failure& failure) {
-  const auto of_error = [&](const frames::Error& error) {
-    return Json{{"type", Text(error.type)},
-                {"message", Text(error.message)},
-                {"stack", OfStack(error.frames, failure.rules)}};
+void PutOrigin(JsonWriter& json, const Origin& origin) {
+  PutSighting(json, origin.birth);
+  json.Field("birth", NameOf(origin.birth.value().lineage.birth()));
+  PutObjects(json, "inputs", origin.birth.op.inputs, PutValue);
+  PutObjectOrNull(json, "cause", origin.cause, PutSighting);
+  PutObjects(json, "growth", origin.growth, PutSample);
+  PutStack(json, origin.stack, origin.rules);
+}
+
+void PutFailure(JsonWriter& json, const Failure& failure) {
+  const auto put_error = [&](JsonWriter& row, const frames::Error& error) {
+    row.FieldOrNull("type", error.type);
+    row.FieldOrNull("message", error.message);
+    PutStack(row, error.frames, failure.rules);
   };
-  Json json = of_error(failure.chain.front());
-  AddPlace(failure.place.value_or(frames::Frame{}), json);
-  json["signal"] = failure.signal != 0 ? Json(failure.signal) : Json();
-  json["rank"] = failure.rank;
-  json["pid"] = failure.pid;
-  json["causes"] = List(std::span(failure.chain).subspan(1), of_error);
-  json["last_ops"] = List(failure.last_ops, OfSighting);
-  return json;
+  put_error(json, failure.chain.front());
+  PutPlace(json, failure.place.value_or(frames::Frame{}));
+  json.Field("signal", If(failure.signal != 0, failure.signal));
+  json.Field("rank", failure.rank);
+  json.Field("pid", failure.pid);
+  PutObjects(json, "causes", std::span(failure.chain).subspan(1), put_error);
+  PutObjects(json, "last_ops", failure.last_ops, PutSighting);
 }
 
-Json OfSymptom(const Verdict& verdict) {
-  if (verdict.fault) return OfSighting(verdict.fault->way.back());
-  return verdict.failed_check ? OfSighting(*verdict.failed_check) : Json();
+void PutHarmless(JsonWriter& json, const HarmlessBirth& birth) {
+  PutSighting(json, birth.first);
+  json.Field("times", birth.times);
 }
 
-void AddCounts(const OpCounts& ops, Json& json) {
-  json["ops_recorded"] = ops.recorded;
-  json["ops_kept"] = ops.kept;
-  json["ops_dropped"] = ops.dropped;
+std::string ReasonOf(const Verdict& verdict) {
+  if (const auto& fault = verdict.fault)
+    return SymptomOf(fault->kind, fault->way.back(), verdict.state);
+  return verdict.failure ? NameOf(*verdict.failure) : verdict.why_unknown;
+}
+
+void PutCounts(JsonWriter& json, const OpCounts& ops) {
+  json.Field("ops_recorded", ops.recorded);
+  json.Field("ops_kept", ops.kept);
+  json.Field("ops_dropped", ops.dropped);
+}
+
+void PutProcess(JsonWriter& json, const ProcessInfo& process) {
+  json.FieldOrNull("folder", process.folder);
+  json.Field("rank", process.rank);
+  json.Field("pid", If(process.pid != 0, process.pid));
+  json.FieldOrNull("host", process.host);
+  json.Field("state", NameOf(process.state));
+  PutCounts(json, process.ops);
+}
+
+void PutDamage(JsonWriter& json, const DamagedFile& file) {
+  const auto& [error, skipped_bytes, tail_bytes] = file.damage;
+  json.FieldOrNull("file", file.path);
+  json.Field("bytes_skipped", skipped_bytes + tail_bytes);
+  json.Field("error", If(error != 0, std::generic_category().message(error)));
+}
+
+void PutNotes(JsonWriter& json, const std::vector<std::string>& notes) {
+  json.List("notes", [&] {
+    for (const std::string_view note : notes) json.Value(If(!note.empty(), note));
+  });
 }
 
 }  // namespace
@@ -128,57 +148,40 @@ void AddCounts(const OpCounts& ops, Json& json) {
 std::string ToJson(const Verdict& verdict) {
   const Fault none;
   const Fault& fault = verdict.fault ? *verdict.fault : none;
-  Json json;
-  json["verdict"] = NameOf(verdict.outcome);
-  json["reason"] = Text(verdict.fault ? SymptomOf(fault.kind, fault.way.back(), verdict.state)
-                                      : verdict.why_unknown);
-  if (verdict.failure && !verdict.fault) json["reason"] = Text(NameOf(*verdict.failure));
-  json["origin"] = fault.origin ? OfOrigin(*fault.origin) : Json();
-  json["failure"] = verdict.failure ? OfFailure(*verdict.failure) : Json();
-  json["symptom"] = OfSymptom(verdict);
-  json["way"] = List(fault.way, OfSighting);
-  json["candidates"] = List(fault.candidates, OfSighting);
-  json["harmless"] = List(verdict.harmless, [](const HarmlessBirth& birth) {
-    Json row = OfSighting(birth.first);
-    row["times"] = birth.times;
-    return row;
+  const auto symptom = verdict.fault ? std::optional(fault.way.back()) : verdict.failed_check;
+  JsonWriter json;
+  json.Object([&] {
+    json.Field("verdict", NameOf(verdict.outcome));
+    json.FieldOrNull("reason", ReasonOf(verdict));
+    PutObjectOrNull(json, "origin", fault.origin, PutOrigin);
+    PutObjectOrNull(json, "failure", verdict.failure, PutFailure);
+    PutObjectOrNull(json, "symptom", symptom, PutSighting);
+    PutObjects(json, "way", fault.way, PutSighting);
+    PutObjects(json, "candidates", fault.candidates, PutSighting);
+    PutObjects(json, "harmless", verdict.harmless, PutHarmless);
+    PutNotes(json, verdict.notes);
   });
-  json["notes"] = List(verdict.notes, Text);
-  return Dump(json);
+  return json.Indented();
 }
 
 std::string ToJson(const Info& info) {
-  Json json;
-  json["state"] = NameOf(info.state);
-  json["processes"] = info.processes.size();
-  AddCounts(info.ops, json);
-  json["folder"] = Text(info.folder);
-  json["mode"] = Text(info.mode);
-  json["metadata"] = Json::object();
-  for (const auto& [key, value] : info.metadata) {
-    json["metadata"][format::ToUtf8(key)] =
-        std::visit([](const auto& v) { return Json(v); }, value);
-  }
-  json["by_process"] = List(info.processes, [](const ProcessInfo& process) {
-    Json row;
-    row["folder"] = Text(process.folder);
-    row["rank"] = OrNull(process.rank);
-    row["pid"] = process.pid != 0 ? Json(process.pid) : Json();
-    row["host"] = Text(process.host);
-    row["state"] = NameOf(process.state);
-    AddCounts(process.ops, row);
-    return row;
+  JsonWriter json;
+  json.Object([&] {
+    json.Field("state", NameOf(info.state));
+    json.Field("processes", info.processes.size());
+    PutCounts(json, info.ops);
+    json.FieldOrNull("folder", info.folder);
+    json.FieldOrNull("mode", info.mode);
+    json.Object("metadata", [&] {
+      for (const auto& entry : info.metadata) {
+        std::visit([&](const auto& value) { json.Field(entry.first, value); }, entry.second);
+      }
+    });
+    PutObjects(json, "by_process", info.processes, PutProcess);
+    PutObjects(json, "damage", info.damage, PutDamage);
+    PutNotes(json, info.notes);
   });
-  json["damage"] = List(info.damage, [](const DamagedFile& file) {
-    Json row;
-    row["file"] = Text(file.path);
-    row["bytes_skipped"] = file.damage.skipped_bytes + file.damage.tail_bytes;
-    row["error"] =
-        Text(file.damage.error != 0 ? std::generic_category().message(file.damage.error) : "");
-    return row;
-  });
-  json["notes"] = List(info.notes, Text);
-  return Dump(json);
+  return json.Indented();
 }
 
 }  // namespace opscope::reader

@@ -16,6 +16,10 @@ void JsonWriter::Raw(std::string_view json) {
   needs_comma_ = true;
 }
 
+std::string JsonWriter::Indented() const {
+  return nlohmann::ordered_json::parse(text_).dump(2, ' ', /*ensure_ascii=*/true) + '\n';
+}
+
 void JsonWriter::Key(std::string_view key) {
   String(key);
   text_ += ':';
@@ -37,8 +41,7 @@ void JsonWriter::String(std::string_view text) {
     Raw("\"");
     text_.append(text) += '"';
   } else {
-    Raw(nlohmann::json(format::ToUtf8(text))
-            .dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+    Raw(nlohmann::ordered_json(format::ToUtf8(text)).dump(-1, ' ', /*ensure_ascii=*/true));
   }
 }
 

@@ -66,6 +66,8 @@ class JsonWriter {
   void Raw(std::string_view json);
 
   std::string Take() { return std::move(text_); }
+  // For short answers that people also read: a field to a line, and a last line end.
+  std::string Indented() const;
 
  private:
   void Nest(std::string_view open, std::invocable auto content, char close) {
