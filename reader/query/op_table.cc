@@ -127,22 +127,16 @@ std::optional<std::string_view> OpCursor::Text(Field field, size_t index) {
   return std::nullopt;
 }
 
-Matcher::Matcher(condition::Condition where) : where_(std::move(where)) {
-  for (int number = 0; number <= static_cast<int>(Field::kFault); ++number) {
-    const auto field = static_cast<Field>(number);
-    const bool of_site = field == Field::kOp || field == Field::kFile || field == Field::kLine ||
-                         field == Field::kRank;
-    if (!of_site && where_.Uses(field)) by_site_ = false;
-  }
-}
-
 bool Matcher::Matches(OpCursor& row) {
-  if (!by_site_) return where_.Holds(row);
+  if ((where_.fields() & condition::kOfPlace) == 0) return where_.Holds(row);
+  // A running program may add a rule, which changes whose line an op is.
+  const size_t rule_count = row.table().rules().added().size();
+  if (std::exchange(rule_count_, rule_count) != rule_count) rests_.clear();
   const size_t key = size_t{row.entry().site} * 2 + (row.ref().file == format::kTraces ? 1 : 0);
-  answers_.resize(std::max(answers_.size(), key + 1));
-  std::optional<bool>& answer = answers_[key];
-  if (!answer) answer = where_.Holds(row);
-  return *answer;
+  rests_.resize(std::max(rests_.size(), key + 1));
+  std::optional<condition::Condition>& rest = rests_[key];
+  if (!rest) rest = where_.Given(row, condition::kOfPlace);
+  return !rest->never() && rest->Holds(row);
 }
 
 }  // namespace opscope::reader

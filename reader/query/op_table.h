@@ -74,17 +74,19 @@ class OpCursor final : public condition::Subject {
   std::optional<Op> op_;
 };
 
-// Tests one table's rows. A condition on nothing but an op's place is tested once for each place.
+// Tests one table's rows. The part of a condition that depends only on an op's place is decided
+// once for each place.
 class Matcher {
  public:
-  explicit Matcher(condition::Condition where);
+  explicit Matcher(condition::Condition where) : where_(std::move(where)) {}
 
   bool Matches(OpCursor& row);
 
  private:
   condition::Condition where_;
-  bool by_site_ = true;
-  std::vector<std::optional<bool>> answers_;  // Those of executions and of traces in turn.
+  size_t rule_count_ = 0;
+  // What is left of it at each site: those of executions and of traces in turn.
+  std::vector<std::optional<condition::Condition>> rests_;
 };
 
 }  // namespace opscope::reader

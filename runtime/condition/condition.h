@@ -39,6 +39,9 @@ constexpr Fields FieldsOf(Each... field) {
   return ((Fields{1} << static_cast<int>(field)) | ...);
 }
 
+// Those that are the same for all of a process's ops of one type and stack.
+inline constexpr Fields kOfPlace = FieldsOf(Field::kOp, Field::kFile, Field::kLine, Field::kRank);
+
 // An op, live or recorded. It is asked only for the fields that decide the result, so it can put
 // off costly work. Any comparison with a field that has no value is false.
 class Subject {
@@ -80,7 +83,6 @@ class Condition {
   bool never() const { return never_; }  // By its form alone.
 
   Fields fields() const { return fields_; }
-  bool Uses(Field field) const { return (fields_ & FieldsOf(field)) != 0; }
 
  private:
   static Condition Of(Node root);

@@ -20,7 +20,7 @@ using internal::OpCall;
 using internal::Summary;
 
 constexpr condition::Fields kOfStack = FieldsOf(Field::kFile, Field::kLine);
-constexpr condition::Fields kOfSite = kOfStack | FieldsOf(Field::kOp, Field::kModule, Field::kRank);
+constexpr condition::Fields kOfSite = condition::kOfPlace | FieldsOf(Field::kModule);
 constexpr condition::Fields kOfHealth =
     FieldsOf(Field::kFault, Field::kHasInfOrNan, Field::kNan, Field::kInf);
 constexpr double kPollNs = 50e6;

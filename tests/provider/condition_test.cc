@@ -79,8 +79,7 @@ TEST(Condition, AsksOnlyForWhatDecidesIt) {
   const Condition condition = Parsed("fault and file == 'flux.cc' or nan > 0 or line > 0");
   EXPECT_TRUE(condition.Holds(op));
   EXPECT_EQ(op.asked, (std::vector{Field::kFault, Field::kNan}));
-  EXPECT_TRUE(condition.Uses(Field::kFile));
-  EXPECT_FALSE(condition.Uses(Field::kOp));
+  EXPECT_EQ(condition.fields(), FieldsOf(Field::kFault, Field::kFile, Field::kNan, Field::kLine));
 }
 
 TEST(Condition, PointsAtTheMistake) {
