@@ -1,7 +1,7 @@
 opscope_part(session
-  SOURCES break_actions.cc break_filter.cc breakpoints.cc config.cc definer.cc graphs.cc names.cc
-          run_folder.cc session.cc sessions.cc thread_breaks.cc thread_graphs.cc thread_recorder.cc
-          value_store.cc
+  SOURCES break_actions.cc break_filter.cc breakpoints.cc config.cc definer.cc fault_text.cc
+          graphs.cc names.cc run_folder.cc session.cc sessions.cc thread_breaks.cc thread_graphs.cc
+          thread_recorder.cc value_store.cc
   DEPENDS opscope_condition opscope_launch opscope_lineage opscope_link opscope_stack opscope_tensor
           opscope_traceback opscope_writer PkgConfig::re2)
 

@@ -3,17 +3,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "opscope/internal/engine.h"
 #include "runtime/base/threads.h"
+#include "runtime/engine/budget.h"
+#include "runtime/engine/fault_text.h"
 #include "runtime/format/text.h"
 #include "runtime/frames/render.h"
 #include "runtime/frames/rules.h"
 #include "runtime/journal/definitions.h"
 #include "runtime/launch/launch.h"
+#include "runtime/traceback/presenter.h"
 #include "runtime/traceback/tracebacks.h"
 
 namespace opscope::engine {
@@ -21,32 +23,6 @@ namespace {
 
 constexpr size_t kMaxNotes = 100;
 constexpr size_t kMaxTextBytes = size_t{64} << 10;  // Of a metadata value or a note.
-
-// How OPSCOPE_MAX_SIZE is shared out.
-struct Budget {
-  explicit Budget(const Config& config)
-      : ring_bytes(std::clamp<uint64_t>(std::bit_floor(config.max_size / 64),
-                                        journal::kMinRingCapacity, uint64_t{1} << 20)),
-        rings(std::clamp<uint64_t>(config.max_size / 8 / ring_bytes, 1, journal::kMaxRings)),
-        definitions(
-            std::max(config.max_size / 8, std::min(config.max_size / 4, uint64_t{3} << 19))),
-        // The last part is for the folders themselves and for a crash's report.
-        rest(config.max_size - rings * ring_bytes - definitions - config.max_size / 32),
-        values(config.mode == writer::kFullTensor ? rest / 3 * 2
-                                                  : (config.breaks.any() ? rest / 2 : 0)),
-        file_set(rest - values),
-        sources(config.sources ? file_set / 4 : 0),
-        metadata(file_set / 64) {}
-
-  uint64_t ring_bytes;
-  uint64_t rings;
-  uint64_t definitions;
-  uint64_t rest;
-  uint64_t values;
-  uint64_t file_set;
-  uint64_t sources;
-  uint64_t metadata;
-};
 
 constexpr std::string_view kOpsAreLost = "until it goes on, ops are counted but not recorded";
 
@@ -79,22 +55,6 @@ std::vector<std::string> CommandLine() {
   words.resize(std::min(words.size(), kMaxTextBytes));
   if (words.ends_with('\0')) words.pop_back();
   return absl::StrSplit(words, '\0');
-}
-
-std::string SinkName(internal::Sink sink, const internal::Name* label) {
-  const std::string name = label != nullptr ? " \"" + label->text + "\"" : "";
-  switch (sink) {
-    case internal::Sink::kCheck:
-      return "the check" + name;
-    case internal::Sink::kLoss:
-      return "the loss";
-    case internal::Sink::kParameter:
-      return (name.empty() ? "a parameter" : "the parameter") + name;
-    case internal::Sink::kOptimizerState:
-      return "the optimizer's state";
-    default:
-      return (name.empty() ? "a buffer" : "the buffer") + name;
-  }
 }
 
 }  // namespace
@@ -297,16 +257,10 @@ std::optional<journal::StoredValues> Session::StoreValues(const internal::View& 
 
 void Session::AnnounceFault(const lineage::Origin& origin, const lineage::Value& symptom,
                             const internal::Name* label) {
-  const bool outside = origin.birth == lineage::Birth::kOutside;
-  const std::string what = absl::StrCat(symptom.summary.nan > 0 ? "a NaN" : "an infinity",
-                                        " has reached ", SinkName(symptom.sink, label),
-                                        outside ? ". It entered at " : ". It was born in ",
-                                        origin.type != nullptr ? origin.type->text : "an op");
+  const std::string what = FaultText(origin, symptom, label);
   writer_->WithStack(Define(origin.stack), [this, what](const std::vector<frames::Frame>& stack) {
-    frames::Rules rules;
-    for (frames::Rule& rule : traceback::AddedRules()) rules.Add(std::move(rule));
-    const frames::Frame* line = rules.InnermostUsersOwn(stack);
-    Warn(absl::StrCat(what, line != nullptr ? ", " + frames::Location(*line) : "",
+    const std::optional<frames::Frame> line = traceback::Presenter::Get().PlaceIn(stack);
+    Warn(absl::StrCat(what, line ? ", " + frames::Location(*line) : "",
                       ". For the full story: opscope why ", (config_.dir / run_).string()));
   });
   Flush();  // The host may well abort next.

@@ -1,1 +1,2 @@
-opscope_part(lineage SOURCES lineage.cc taint_map.cc DEPENDS opscope_base absl::flat_hash_map)
+opscope_part(lineage SOURCES lineage.cc suspects.cc taint_map.cc
+             DEPENDS opscope_base absl::flat_hash_map)

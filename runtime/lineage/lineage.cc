@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <tuple>
+
+#include "runtime/lineage/blame.h"
 
 namespace opscope::lineage {
 namespace {
@@ -14,7 +15,6 @@ using internal::Summary;
 constexpr size_t kMaxRecent = 64;
 constexpr size_t kMaxFaults = 16;
 constexpr size_t kMaxSteps = 4096;
-constexpr size_t kMaxSuspectTaints = 64;
 // Unrecorded code is taken to read what its thread made within this many ops.
 constexpr uint64_t kNearOps = 16;
 
@@ -23,26 +23,6 @@ bool Has(const Op& op, internal::OpFlag flag) { return (op.flags & flag) != 0; }
 bool SameSummary(const Summary& a, const Summary& b) {
   // As bits: comparing doubles could raise a flag.
   return std::memcmp(&a, &b, sizeof a) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
-}
-
-// Whether an infinity was put there on purpose. One from outside counts if it looks like a mask or
-// a starting value.
-bool IsDeliberate(const Taint& taint) {
-  const Summary& summary = taint.summary;
-  return taint.origin->birth == Birth::kLiteral ||
-         (taint.origin->birth == Birth::kOutside && summary.nan == 0 &&
-          (summary.pos_inf == 0 || summary.pos_inf == summary.size));
-}
-
-bool IsSuspect(const Taint& taint) {
-  return taint.origin->birth == Birth::kComputed && !taint.origin->absorbed;
-}
-
-// Higher for the likelier culprit. Among equals, the earlier birth explains the later.
-auto Blame(const Taint& taint, bool want_nan) {
-  const Origin& origin = *taint.origin;
-  return std::tuple((taint.summary.nan > 0) == want_nan, !IsDeliberate(taint),
-                    origin.birth == Birth::kComputed, !origin.absorbed, ~origin.op());
 }
 
 bool IsFault(Sink sink, const Taint& taint) {
@@ -324,41 +304,6 @@ void Lineage::Forget(Extent extent) {
 void Lineage::Alias(Extent from, Extent to) {
   const base::Lock lock(mutex_);
   if (TaintPtr taint = BestAt(from, true)) taints_.Assign(to, std::move(taint));
-}
-
-std::vector<Suspect> Lineage::Suspects() {
-  const base::Lock lock(mutex_);
-  std::vector<TaintPtr> live(recent_.begin(), recent_.end());
-  taints_.ForEachOverlapping({0, UINTPTR_MAX},
-                             [&](const TaintPtr& taint) { live.push_back(taint); });
-  std::ranges::stable_sort(live, std::greater(),
-                           [](const TaintPtr& taint) { return Blame(*taint, true); });
-  live.insert(live.begin(), faults_.begin(), faults_.end());
-
-  // Every origin is named, since it may yet matter; the ways of the likeliest come with them.
-  std::vector<Suspect> suspects;
-  absl::flat_hash_map<uint64_t, bool> named;
-  const auto add = [&](uint64_t op, const internal::Stack* origin_stack) {
-    if (!std::exchange(named[op], true)) suspects.push_back({op, origin_stack});
-  };
-  size_t origins = 0;
-  for (const TaintPtr& taint : live) {
-    const Origin& origin = *taint->origin;
-    const bool is_new = !named.contains(origin.op());
-    origins += is_new ? 1 : 0;
-    const bool likely = origins <= kMaxSuspectTaints;
-    add(origin.op(), likely ? origin.stack : nullptr);
-    if (origin.cause != nullptr) add(origin.cause->op(), nullptr);
-    if (!likely) continue;
-    add(taint->op, nullptr);
-    for (uint32_t step = taint->step; step != 0; step = origin.steps[step].previous) {
-      add(origin.steps[step].op, nullptr);
-    }
-    // Ops in the window may have come by any way.
-    if (!is_new) continue;
-    for (const Origin::Step& step : origin.steps) add(step.op, nullptr);
-  }
-  return suspects;
 }
 
 }  // namespace opscope::lineage

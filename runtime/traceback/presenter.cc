@@ -89,8 +89,7 @@ bool Presenter::IsUsersOwn(const Frame& frame) {
   return rules_.IsUsersOwn(frame);
 }
 
-std::optional<Frame> Presenter::PlaceOf(const internal::Stack* stack) {
-  const std::vector<Frame> frames = Resolve(stack);
+std::optional<Frame> Presenter::PlaceIn(std::span<const Frame> frames) {
   const base::Lock lock(mutex_);
   const Frame* place = rules_.InnermostUsersOwn(frames);
   return place != nullptr ? std::optional(*place) : std::nullopt;

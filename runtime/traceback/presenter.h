@@ -37,7 +37,10 @@ class Presenter {
   bool IsInternal(const frames::Frame& frame);
   bool IsUsersOwn(const frames::Frame& frame);
   // The frame to blame, as by Rules::InnermostUsersOwn().
-  std::optional<frames::Frame> PlaceOf(const internal::Stack* stack);
+  std::optional<frames::Frame> PlaceIn(std::span<const frames::Frame> frames);
+  std::optional<frames::Frame> PlaceOf(const internal::Stack* stack) {
+    return PlaceIn(Resolve(stack));
+  }
 
   // Less opscope's own frames and those that only carry out a throw. `stack` may be null.
   std::vector<frames::Frame> Resolve(const internal::Stack* stack);

@@ -1,0 +1,49 @@
+// Choosing the ops that a bounded recording must keep.
+#include <algorithm>
+
+#include "runtime/lineage/blame.h"
+#include "runtime/lineage/lineage.h"
+
+namespace opscope::lineage {
+namespace {
+
+constexpr size_t kMaxSuspectTaints = 64;
+
+}  // namespace
+
+std::vector<Suspect> Lineage::Suspects() {
+  const base::Lock lock(mutex_);
+  std::vector<TaintPtr> live(recent_.begin(), recent_.end());
+  taints_.ForEachOverlapping({0, UINTPTR_MAX},
+                             [&](const TaintPtr& taint) { live.push_back(taint); });
+  std::ranges::stable_sort(live, std::greater(),
+                           [](const TaintPtr& taint) { return Blame(*taint, true); });
+  live.insert(live.begin(), faults_.begin(), faults_.end());
+
+  // Every origin is named, since it may yet matter; the ways of the likeliest come with them.
+  std::vector<Suspect> suspects;
+  absl::flat_hash_map<uint64_t, bool> named;
+  const auto add = [&](uint64_t op, const internal::Stack* origin_stack) {
+    if (!std::exchange(named[op], true)) suspects.push_back({op, origin_stack});
+  };
+  size_t origins = 0;
+  for (const TaintPtr& taint : live) {
+    const Origin& origin = *taint->origin;
+    const bool is_new = !named.contains(origin.op());
+    origins += is_new ? 1 : 0;
+    const bool likely = origins <= kMaxSuspectTaints;
+    add(origin.op(), likely ? origin.stack : nullptr);
+    if (origin.cause != nullptr) add(origin.cause->op(), nullptr);
+    if (!likely) continue;
+    add(taint->op, nullptr);
+    for (uint32_t step = taint->step; step != 0; step = origin.steps[step].previous) {
+      add(origin.steps[step].op, nullptr);
+    }
+    // Ops in the window may have come by any way.
+    if (!is_new) continue;
+    for (const Origin::Step& step : origin.steps) add(step.op, nullptr);
+  }
+  return suspects;
+}
+
+}  // namespace opscope::lineage
