@@ -1,4 +1,4 @@
-"""The cases of cases/filter_cases.py, which run in one process for each version and mode."""
+"""The cases of cases/filtering/, which run in one process for each version and mode."""
 
 import json
 import re
@@ -9,6 +9,7 @@ import pytest
 from tests.python.helpers import CASES
 
 PROGRAM = CASES / "filter_cases.py"
+SOURCE = "".join(file.read_text() for file in sorted(CASES.glob("filtering/*.py")))
 
 
 @cache
@@ -18,7 +19,7 @@ def failures(cpython, mode):
     return json.loads(cpython.run(PROGRAM, mode, OPSCOPE_TRACEBACK=variable).stdout)
 
 
-@pytest.mark.parametrize("case", re.findall(r"^def case_(\w+)", PROGRAM.read_text(), re.MULTILINE))
+@pytest.mark.parametrize("case", re.findall(r"^def case_(\w+)", SOURCE, re.MULTILINE))
 @pytest.mark.parametrize("mode", ["filtered", "full"])
 def test_case(cpython, mode, case):
     if failure := failures(cpython, mode)[f"case_{case}"]:

@@ -1,0 +1,1 @@
+"""The cases that filter_cases.py runs."""
