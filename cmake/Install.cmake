@@ -28,6 +28,13 @@ function(opscope_install target)
   endif()
 endfunction()
 
+# Hides every symbol that the version script `map` does not name.
+function(opscope_exports target map)
+  get_filename_component(map ${map} ABSOLUTE)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
+endfunction()
+
 # Keeps a shared library in a host that calls nothing of it, where the linker would drop it.
 # The option precedes the library's own place in the link line, which then changes nothing.
 function(opscope_keep_linked target)

@@ -26,6 +26,7 @@ function(opscope_python_extension name)
   target_link_libraries(${target} PRIVATE opscope::opscope ${arg_DEPENDS})
   # Python never unloads it, and a stack through it then needs no check that it is still there.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  opscope_exports(${target} ${OPSCOPE_SOURCE_DIR}/python/src/exports.map)
   add_dependencies(opscope_python_package ${target})
   if(SKBUILD)
     install(TARGETS ${target} LIBRARY DESTINATION .)

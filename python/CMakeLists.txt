@@ -28,5 +28,4 @@ link_into_package(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} bin)
 
 if(SKBUILD)
   install(FILES opscope.pth DESTINATION ${SKBUILD_PLATLIB_DIR})
-  install(DIRECTORY ${OPSCOPE_SOURCE_DIR}/interp_hooks/torch DESTINATION share/opscope OPTIONAL)
 endif()

@@ -4,12 +4,11 @@ add_library(opscope_python SHARED
   code_registry.cc crossings.cc embedding.cc entries.cc except_hooks.cc exceptions.cc filter.cc
   interpreter.cc location.cc object.cc)
 add_library(opscope::python ALIAS opscope_python)
-set_target_properties(opscope_python PROPERTIES OUTPUT_NAME opscope_python.${Python_SOABI}
-                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(opscope_python PROPERTIES OUTPUT_NAME opscope_python.${Python_SOABI})
 target_include_directories(opscope_python PRIVATE ${OPSCOPE_SOURCE_DIR})
 target_link_libraries(opscope_python PUBLIC opscope::opscope PRIVATE opscope_frames Python::Module)
-target_link_options(opscope_python PRIVATE
-  LINKER:-z,nodelete,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(opscope_python PRIVATE LINKER:-z,nodelete,--as-needed)
+opscope_exports(opscope_python exports.map)
 if(TARGET Python::Python)
   target_link_libraries(opscope_python INTERFACE $<BUILD_INTERFACE:Python::Python>)
 endif()

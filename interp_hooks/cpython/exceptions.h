@@ -11,7 +11,7 @@
 namespace opscope::cpython {
 
 // StopIteration, KeyboardInterrupt and the like, which are never touched.
-OPSCOPE_EXPORT bool IsControlFlow(PyObject* exception_or_type);
+bool IsControlFlow(PyObject* exception_or_type);
 
 // Returns false with an exception pending.
 OPSCOPE_EXPORT bool RegisterFrameworkBug(PyObject* type);

@@ -9,7 +9,7 @@ add_library(opscope::lua ALIAS opscope_lua)
 # Lua's functions stay undefined, to be those of the host's Lua, whether that is shared or static.
 target_include_directories(opscope_lua SYSTEM PRIVATE ${lua_INCLUDE_DIRS})
 target_link_libraries(opscope_lua PUBLIC opscope::opscope PRIVATE opscope_frames)
-target_link_options(opscope_lua PRIVATE LINKER:-z,nodelete,--exclude-libs,ALL
-                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/runtime/front/exports.map)
+target_link_options(opscope_lua PRIVATE LINKER:-z,nodelete,--exclude-libs,ALL)
+opscope_exports(opscope_lua ${PROJECT_SOURCE_DIR}/runtime/front/exports.map)
 set_target_properties(opscope_lua PROPERTIES SOVERSION 0)
 opscope_install(opscope_lua AS lua)

@@ -8,7 +8,6 @@ opscope_part(session
 add_library(opscope_engine SHARED recorder.cc)
 # libunwind defines _Unwind_* too, and exceptions abort if they reach its versions: libgcc is first.
 target_link_libraries(opscope_engine PRIVATE -Wl,--no-as-needed gcc_s -Wl,--as-needed opscope_session)
-target_link_options(opscope_engine PRIVATE LINKER:-z,nodelete,--no-undefined
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(opscope_engine PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(opscope_engine PRIVATE LINKER:-z,nodelete,--no-undefined)
+opscope_exports(opscope_engine exports.map)
 opscope_install(opscope_engine)

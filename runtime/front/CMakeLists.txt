@@ -7,9 +7,8 @@ target_include_directories(opscope
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(opscope INTERFACE cxx_std_17)
 target_link_libraries(opscope PRIVATE ${CMAKE_DL_LIBS} opscope_layout)
-target_link_options(opscope PRIVATE LINKER:-z,nodelete,--as-needed,--no-undefined
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(opscope PROPERTIES SOVERSION 0
-                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(opscope PRIVATE LINKER:-z,nodelete,--as-needed,--no-undefined)
+opscope_exports(opscope exports.map)
+set_target_properties(opscope PROPERTIES SOVERSION 0)
 opscope_keep_linked(opscope)
 opscope_install(opscope AS opscope)

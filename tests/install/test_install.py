@@ -36,6 +36,11 @@ def shared_libraries(prefix):
     return [file for file in prefix.rglob("*.so*") if not file.is_symlink()]
 
 
+def exported_by(library):
+    lines = run("nm", "--dynamic", "--defined-only", "--demangle", library).stdout.splitlines()
+    return [line.split(maxsplit=2)[2] for line in lines]
+
+
 def loaded_by(program):
     return run("ldd", program).stdout
 
@@ -102,15 +107,19 @@ def test_nothing_installed_points_back_at_the_checkout(prefix):
 
 
 def test_only_our_own_names_are_exported(prefix):
-    exported = {}
-    for library in shared_libraries(prefix):
-        lines = run("nm", "--dynamic", "--defined-only", "--demangle", library).stdout.splitlines()
-        exported[library.name] = [line.split(maxsplit=2)[2] for line in lines]
+    exported = {library.name: exported_by(library) for library in shared_libraries(prefix)}
     assert exported["libopscope_engine.so"] == ["opscope_engine"]
     assert "opscope::Flush()" in exported["libopscope.so.0"]
     ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?opscope(::|_)|__wrap__?Py")
     foreign = [(file, name) for file in exported for name in exported[file] if not ours.match(name)]
     assert foreign == []
+
+
+@pytest.mark.parametrize("module", ["_native", "_numpy_hooks", "_reader", "_torch_bridge"])
+def test_an_extension_exports_only_its_entry(module):
+    name = "import importlib.machinery as m; print(m.EXTENSION_SUFFIXES[0])"
+    suffix = run(SYSTEM_PYTHON, "-c", name).stdout.strip()
+    assert exported_by(BUILD / f"python/opscope/{module}{suffix}") == [f"PyInit_{module}"]
 
 
 def test_the_library_configures_without_the_tests_dependencies(tmp_path):
