@@ -6,6 +6,7 @@
 #include "reader/diff/threads.h"
 #include "reader/info.h"
 #include "reader/store/progress.h"
+#include "reader/store/source_text.h"
 #include "reader/words.h"
 #include "runtime/format/dtypes.h"
 
@@ -30,7 +31,8 @@ double EndOf(const Parting& parting) {
 // A process of one of the runs.
 class Side {
  public:
-  explicit Side(const Process& process) : table_(process), row_(table_), values_(process) {}
+  explicit Side(const Process& process)
+      : table_(process), row_(table_), values_(process), sources_(process) {}
 
   reader::OpTable& table() { return table_; }
 
@@ -52,11 +54,7 @@ class Side {
     const Process& process = table_.process();
     Sighting sighting = {OpOf(step), row_.site().place};
     sighting.region = process.metadata().RegionName(sighting.op.region);
-    if (!sighting.place) return sighting;
-    const auto [source, is_new] = sources_.try_emplace(sighting.place->file);
-    if (is_new) source->second = process.SourceLines(source->first);
-    const int32_t line = sighting.place->line;
-    if (line > 0 && line <= std::ssize(source->second)) sighting.source = source->second[line - 1];
+    if (sighting.place) sighting.source = sources_.LineOf(*sighting.place);
     return sighting;
   }
 
@@ -64,7 +62,7 @@ class Side {
   reader::OpTable table_;
   reader::OpCursor row_;
   reader::OpReader values_;
-  std::map<std::string, std::vector<std::string>> sources_;
+  reader::SourceText sources_;
 };
 
 class ProcessDiff {

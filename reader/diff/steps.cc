@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "reader/store/progress.h"
+#include "reader/store/source_text.h"
 
 namespace opscope::diff {
 namespace {
@@ -49,7 +50,7 @@ using Sites = std::array<std::vector<SiteHashes>, 2>;  // Of executions, and of 
 // A site without text is known by its lines' numbers, or by offsets.
 Sites HashSites(const OpTable& table) {
   const reader::Process& process = table.process();
-  std::map<std::string, std::vector<std::string>> sources;
+  reader::SourceText sources(process);
   Sites sites;
   for (const format::File file : {format::kExecution, format::kTraces}) {
     for (uint32_t site = 0; site < process.ops(file).sites().size(); ++site) {
@@ -58,12 +59,11 @@ Sites HashSites(const OpTable& table) {
       uint64_t numbers = 0;
       for (const frames::Frame& frame : process.FramesOf(process.LocationOf(file, site))) {
         if (!table.rules().IsUsersOwn(frame)) continue;
-        const auto [source, is_new] = sources.try_emplace(frame.file);
-        if (is_new) source->second = process.SourceLines(frame.file);
-        hashes.has_text = frame.line > 0 && frame.line <= std::ssize(source->second);
+        const std::optional<std::string_view> line = sources.Find(frame);
+        hashes.has_text = line.has_value();
         hashes.line = Mix(0, frame.function);
-        if (hashes.has_text) {
-          std::string text = source->second[frame.line - 1];
+        if (line) {
+          std::string text(*line);
           std::erase_if(text, absl::ascii_isspace);
           hashes.line = Mix(hashes.line, text);
         }

@@ -43,7 +43,8 @@ frames::Rules RulesOf(const Process& process) {
 Evidence::Evidence(const Recording& recording, size_t process)
     : process_(process),
       trail_(*recording.processes()[process]),
-      rules_(RulesOf(trail_.process())) {}
+      rules_(RulesOf(trail_.process())),
+      sources_(trail_.process()) {}
 
 std::vector<frames::Frame> Evidence::StackOf(const Op& op) const {
   return reader::StackOf(trail_.process(), op.ref.file, op.site);
@@ -59,12 +60,6 @@ std::vector<frames::Frame> StackOf(const Process& process, format::File file, ui
   return stack;
 }
 
-const std::vector<std::string>& Evidence::LinesOf(const std::string& file) {
-  const auto [at, added] = sources_.try_emplace(file);
-  if (added) at->second = trail_.process().SourceLines(file);
-  return at->second;
-}
-
 Sighting Evidence::Sight(const Mark& mark) {
   const Process& process = trail_.process();
   Sighting sighting = {mark.op,
@@ -76,8 +71,7 @@ Sighting Evidence::Sight(const Mark& mark) {
   const std::vector<frames::Frame> stack = StackOf(mark.op);
   if (const frames::Frame* place = rules_.InnermostUsersOwn(stack)) {
     sighting.place = *place;
-    const std::vector<std::string>& lines = LinesOf(place->file);
-    if (place->line > 0 && place->line <= std::ssize(lines)) sighting.code = lines[place->line - 1];
+    sighting.code = sources_.LineOf(*place);
   }
   return sighting;
 }
@@ -91,7 +85,7 @@ Origin Evidence::Examine(Mark birth) {
   }
   const auto quote = [&](const frames::Frame& frame, int64_t context) {
     if (frame.line <= 0) return;
-    const std::vector<std::string>& lines = LinesOf(frame.file);
+    const std::vector<std::string>& lines = sources_.LinesOf(frame.file);
     if (frame.line > std::ssize(lines)) return;
     const int64_t last = std::min<int64_t>(frame.line + context, std::ssize(lines));
     for (int64_t line = std::max<int64_t>(1, frame.line - context); line <= last; ++line) {

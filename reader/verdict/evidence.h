@@ -1,10 +1,9 @@
 // Turns marks into what a report shows: places in the source, stacks and history.
 #pragma once
 
-#include <map>
-#include <string>
 #include <vector>
 
+#include "reader/store/source_text.h"
 #include "reader/verdict/trail.h"
 #include "reader/verdict/verdict.h"
 
@@ -30,13 +29,12 @@ class Evidence {
 
  private:
   std::vector<frames::Frame> StackOf(const Op& op) const;
-  const std::vector<std::string>& LinesOf(const std::string& file);
   std::vector<Sample> GrowthBefore(const Mark& birth);
 
   size_t process_;
   Trail trail_;
   frames::Rules rules_;
-  std::map<std::string, std::vector<std::string>> sources_;
+  SourceText sources_;
 };
 
 }  // namespace opscope::reader

@@ -5,6 +5,7 @@
 
 #include "reader/query/neighbours.h"
 #include "reader/query/ops_text.h"
+#include "reader/store/source_text.h"
 #include "reader/verdict/evidence.h"
 #include "tools/server/page_json.h"
 
@@ -155,12 +156,8 @@ std::string OneOp(Request& request) {
   row.Seek(position);
   const reader::Op& op = row.op();
   const reader::Neighbours neighbours = NeighboursOf(table, position, op);
-  std::map<std::string, std::vector<std::string>> sources;
-  const auto code = [&](const frames::Frame& frame) {
-    const auto [at, added] = sources.try_emplace(frame.file);
-    if (added) at->second = process.SourceLines(frame.file);
-    return frame.line > 0 && frame.line <= std::ssize(at->second) ? at->second[frame.line - 1] : "";
-  };
+  reader::SourceText sources(process);
+  const auto code = [&](const frames::Frame& frame) { return sources.LineOf(frame); };
 
   JsonWriter json;
   json.Object([&] {

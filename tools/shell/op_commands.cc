@@ -5,6 +5,7 @@
 #include "reader/query/ops_text.h"
 #include "reader/report/stack_text.h"
 #include "reader/store/progress.h"
+#include "reader/store/source_text.h"
 #include "reader/verdict/evidence.h"
 #include "reader/words.h"
 #include "tools/shell/commands.h"
@@ -90,13 +91,8 @@ void DescribeStack(OpCursor& row, const reader::TextOptions& options, reader::Pa
   const reader::Process& process = row.table().process();
   const std::vector<frames::Frame> stack = StackOf(process, row.ref().file, row.entry().site);
   if (stack.empty()) return;
-  std::map<std::string, std::vector<std::string>> sources;
-  const auto source_line = [&](const frames::Frame& frame) {
-    const auto [at, added] = sources.try_emplace(frame.file);
-    if (added) at->second = process.SourceLines(frame.file);
-    const bool known = frame.line > 0 && frame.line <= std::ssize(at->second);
-    return known ? at->second[frame.line - 1] : "";
-  };
+  reader::SourceText sources(process);
+  const auto source_line = [&](const frames::Frame& frame) { return sources.LineOf(frame); };
   page.Section(row.op().node.empty() ? "Stack (most recent call last):"
                                      : "Stack that added it to its graph (most recent call last):");
   const size_t hidden = WriteFrames(stack, row.table().rules(), options, source_line, page);

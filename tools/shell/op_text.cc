@@ -8,6 +8,7 @@
 #include "reader/query/ops_text.h"
 #include "reader/report/phrases.h"
 #include "reader/report/report.h"
+#include "reader/store/source_text.h"
 #include "reader/verdict/trail.h"
 #include "reader/words.h"
 #include "runtime/format/text.h"
@@ -33,9 +34,10 @@ void DescribePlace(OpCursor& row, Page& page) {
       {"  ",
        {frames::Location(*place), Style::kPlace},
        place->function.empty() ? "" : " in " + format::Shortened(place->function, kLongLine)});
-  const std::vector<std::string> lines = row.table().process().SourceLines(place->file);
-  if (place->line < 1 || place->line > std::ssize(lines)) return;
-  page.Line({"    ", format::Shortened(format::Trim(lines[place->line - 1]), kLongLine)});
+  reader::SourceText sources(row.table().process());
+  if (const std::optional<std::string_view> line = sources.Find(*place)) {
+    page.Line({"    ", format::Shortened(format::Trim(*line), kLongLine)});
+  }
 }
 
 std::string SourceOf(reader::OpTable& table, const reader::Port& input) {
