@@ -3,8 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "absl/strings/str_join.h"
-#include "reader/query/numbers.h"
+#include "reader/query/elements.h"
 #include "reader/report/phrases.h"
 #include "runtime/format/dtypes.h"
 
@@ -39,13 +38,9 @@ double Relative(Number distance, Number magnitude) {
 
 std::string ElementName(const TensorValues& values, size_t number) {
   const size_t parts = format::InfoOf(values.dtype).parts;
-  std::vector<size_t> indices(values.shape.size());
-  size_t rest = number / parts;
-  for (size_t axis = indices.size(); axis-- > 0; rest /= values.shape[axis]) {
-    indices[axis] = rest % values.shape[axis];
-  }
   const std::string name =
-      indices.empty() ? "value" : "element [" + absl::StrJoin(indices, ", ") + "]";
+      values.shape.empty() ? "value"
+                           : "element [" + reader::IndexText(values.shape, number / parts) + "]";
   return parts == 1 ? name : name + (number % 2 == 0 ? ", real part" : ", imaginary part");
 }
 
@@ -86,17 +81,16 @@ std::optional<Gap> CompareSummaries(const Value& a, const Value& b, const Tolera
 std::optional<Gap> CompareValues(const TensorValues& a, const TensorValues& b,
                                  const Tolerance& tolerance) {
   if (a.dtype == b.dtype && a.bytes == b.bytes) return {};
-  const auto read_a = reader::NumberReaderOf(a.dtype);
-  const auto read_b = reader::NumberReaderOf(b.dtype);
-  const size_t count =
-      a.bytes.size() / internal::ElementBytes(a.dtype) * format::InfoOf(a.dtype).parts;
+  const reader::Elements of_a(a);
+  const reader::Elements of_b(b);
+  const size_t count = SizeOf(a) * of_a.parts();
   Number magnitude = 0;
   Number largest = 0;
   size_t worst = 0;
   uint64_t differing = 0;
   for (size_t i = 0; i < count; ++i) {
-    const Number x = read_a(a.bytes.data(), i);
-    const Number y = read_b(b.bytes.data(), i);
+    const Number x = of_a.Number(i);
+    const Number y = of_b.Number(i);
     const Number scale = std::max(std::abs(x), std::abs(y));
     if (std::isfinite(scale)) magnitude = std::max(magnitude, scale);
     const Number excess = Excess(x, y, scale, tolerance);
@@ -106,8 +100,8 @@ std::optional<Gap> CompareValues(const TensorValues& a, const TensorValues& b,
   }
   if (differing == 0) return {};
   return Gap{ElementName(a, worst),
-             Exact(read_a(a.bytes.data(), worst), a.dtype),
-             Exact(read_b(b.bytes.data(), worst), b.dtype),
+             Exact(of_a.Number(worst), a.dtype),
+             Exact(of_b.Number(worst), b.dtype),
              static_cast<double>(largest),
              Relative(largest, magnitude),
              differing};

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_cat.h"
-#include "reader/query/numbers.h"
+#include "reader/query/elements.h"
 #include "reader/query/tensors.h"
 #include "reader/report/phrases.h"
 #include "runtime/format/dtypes.h"
@@ -12,50 +11,29 @@
 namespace opscope::server {
 namespace {
 
+using reader::Elements;
+
 constexpr size_t kRows = 4;
 constexpr size_t kColumns = 8;
 
-class Elements {
- public:
-  explicit Elements(const reader::TensorValues& values)
-      : values_(values),
-        read_(reader::NumberReaderOf(values.dtype)),
-        parts_(format::InfoOf(values.dtype).parts) {}
+std::string RealText(long double number) {
+  if (std::isnan(number)) return "NaN";
+  if (std::isinf(number)) return number > 0 ? "+Inf" : "-Inf";
+  return reader::Number(static_cast<double>(number));
+}
 
-  size_t size() const { return values_.bytes.size() / internal::ElementBytes(values_.dtype); }
-
-  bool IsFinite(size_t index) const {
-    return std::isfinite(Part(index, 0)) && std::isfinite(Part(index, parts_ - 1));
+std::string TextAt(const Elements& elements, DType dtype, size_t index) {
+  const long double real = elements.Part(index, 0);
+  if (dtype == DType::kBool) return real != 0 ? "true" : "false";
+  if (!format::IsFloating(dtype)) {
+    return real < 0 ? std::to_string(static_cast<int64_t>(real))
+                    : std::to_string(static_cast<uint64_t>(real));
   }
-
-  std::string Text(size_t index) const {
-    const long double real = Part(index, 0);
-    if (values_.dtype == DType::kBool) return real != 0 ? "true" : "false";
-    if (!format::IsFloating(values_.dtype)) {
-      return real < 0 ? std::to_string(static_cast<int64_t>(real))
-                      : std::to_string(static_cast<uint64_t>(real));
-    }
-    if (parts_ == 1) return RealText(real);
-    const std::string imaginary = RealText(Part(index, 1));
-    const bool has_sign = imaginary.starts_with('-') || imaginary.starts_with('+');
-    return RealText(real) + (has_sign ? "" : "+") + imaginary + "i";
-  }
-
- private:
-  long double Part(size_t index, size_t part) const {
-    return read_(values_.bytes.data(), index * parts_ + part);
-  }
-
-  static std::string RealText(long double number) {
-    if (std::isnan(number)) return "NaN";
-    if (std::isinf(number)) return number > 0 ? "+Inf" : "-Inf";
-    return reader::Number(static_cast<double>(number));
-  }
-
-  const reader::TensorValues& values_;
-  reader::NumberReader read_;
-  size_t parts_;
-};
+  if (elements.parts() == 1) return RealText(real);
+  const std::string imaginary = RealText(elements.Part(index, 1));
+  const bool has_sign = imaginary.starts_with('-') || imaginary.starts_with('+');
+  return RealText(real) + (has_sign ? "" : "+") + imaginary + "i";
+}
 
 // Up to `most` of `count` indices, with `focus` among them and a little of what precedes it.
 struct Window {
@@ -71,26 +49,22 @@ struct Window {
 
 // "2, 0": the indices in all dimensions but the last.
 std::string RowLabel(const std::vector<int64_t>& shape, size_t row) {
-  std::string label;
-  for (size_t axis = shape.size(); axis-- > 1; row /= shape[axis - 1]) {
-    label = absl::StrCat(row % shape[axis - 1], label.empty() ? "" : ", ", label);
-  }
-  return label;
+  return shape.empty() ? "" : reader::IndexText(std::span(shape).first(shape.size() - 1), row);
 }
 
 void AddGrid(const reader::TensorValues& values, size_t focus, reader::JsonWriter& json) {
   const Elements elements(values);
   const size_t width = values.shape.empty() ? 1 : values.shape.back();
-  const Window rows(focus / width, elements.size() / width, kRows);
+  const Window rows(focus / width, SizeOf(values) / width, kRows);
   const Window columns(focus % width, width, kColumns);
-  json.Field("size", elements.size());
+  json.Field("size", SizeOf(values));
   json.List("columns", [&] {
     for (size_t i = columns.begin; i < columns.end && !values.shape.empty(); ++i) json.Value(i);
   });
   const auto add_cells = [&](size_t row) {
     for (size_t i = row * width + columns.begin; i < row * width + columns.end; ++i) {
       json.Object([&] {
-        json.Field("text", elements.Text(i));
+        json.Field("text", TextAt(elements, values.dtype, i));
         json.Field("finite", elements.IsFinite(i));
       });
     }
@@ -115,9 +89,10 @@ void Previews::Add(const reader::Value& value, reader::JsonWriter& json) {
   const absl::StatusOr<reader::TensorValues> values = reader::LoadStored(process_, value);
   if (!values.ok()) return json.Field("unsaved", std::string(values.status().message()));
   const Elements elements(*values);
-  size_t focus = value.health == reader::Health::kFinite ? elements.size() : 0;
-  while (focus < elements.size() && elements.IsFinite(focus)) ++focus;
-  if (focus < elements.size()) {
+  const size_t size = SizeOf(*values);
+  size_t focus = value.health == reader::Health::kFinite ? size : 0;
+  while (focus < size && elements.IsFinite(focus)) ++focus;
+  if (focus < size) {
     focus_by_shape_.try_emplace(values->shape, focus);
   } else {
     const auto known = focus_by_shape_.find(values->shape);

@@ -77,8 +77,7 @@ class ArrayWriter {
   void Add(size_t axis, size_t block) {
     if (axis == shown_.size()) {
       const std::string text = TextAt(tensor_, block, every_digit_);
-      const std::complex<double> number = NumberAt(tensor_, block);
-      const bool finite = std::isfinite(number.real()) && std::isfinite(number.imag());
+      const bool finite = reader::Elements(tensor_).IsFinite(block);
       Put(std::string(width_ - text.size(), ' ') + text, finite ? Style::kPlain : Style::kError);
       return;
     }

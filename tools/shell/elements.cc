@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "reader/query/numbers.h"
 #include "runtime/format/dtypes.h"
 #include "runtime/tensor/summary.h"
 
@@ -41,22 +40,11 @@ std::string ComplexText(std::complex<T> number, int digits) {
 
 }  // namespace
 
-size_t SizeOf(const TensorValues& tensor) {
-  return tensor.bytes.size() / internal::ElementBytes(tensor.dtype);
-}
-
-std::complex<double> NumberAt(const TensorValues& tensor, size_t index) {
-  const reader::NumberReader read = reader::NumberReaderOf(tensor.dtype);
-  const auto part = [&](size_t at) { return static_cast<double>(read(tensor.bytes.data(), at)); };
-  const bool complex = tensor.dtype == DType::kComplex64 || tensor.dtype == DType::kComplex128;
-  return complex ? std::complex(part(2 * index), part(2 * index + 1)) : part(index);
-}
-
 std::string TextAt(const TensorValues& tensor, size_t index, bool every_digit) {
   constexpr int kDoubleDigits = 8;
   constexpr int kHalfDigits = 5;  // These tell any two floats of 16 bits apart.
   const int digits = every_digit ? kShortestExact : kDoubleDigits;
-  const std::complex<double> number = NumberAt(tensor, index);
+  const std::complex<double> number = reader::Elements(tensor).At(index);
   switch (tensor.dtype) {
     case DType::kFloat32:
       return RealText(At<float>(tensor, index), kShortestExact);

@@ -4,9 +4,9 @@
 #include <fstream>
 #include <system_error>
 
+#include "reader/query/elements.h"
 #include "runtime/format/dtypes.h"
 #include "tools/shell/console.h"
-#include "tools/shell/elements.h"
 
 namespace opscope::shell {
 namespace {
@@ -22,8 +22,9 @@ bool NumPyHas(DType dtype) {
 
 TensorValues AsFloat32(const TensorValues& tensor) {
   TensorValues wide = {DType::kFloat32, tensor.shape};
+  const reader::Elements elements(tensor);
   for (size_t i = 0; i < SizeOf(tensor); ++i) {
-    const auto number = static_cast<float>(NumberAt(tensor, i).real());
+    const auto number = static_cast<float>(elements.At(i).real());
     wide.bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
   }
   return wide;

@@ -109,20 +109,12 @@ Value ValueOf(const TensorValues& tensor, const internal::Summary& summary) {
   return value;
 }
 
-bool IsFinite(std::complex<double> number) {
-  return std::isfinite(number.real()) && std::isfinite(number.imag());
-}
-
 // "not finite at [0, 2], [3, 1], ..."
 std::string PlacesNotFinite(const TensorValues& tensor, uint64_t count) {
+  const reader::Elements elements(tensor);
   std::vector<std::string> places;
   for (size_t i = 0; i < SizeOf(tensor) && places.size() < std::min(count, kPlacesShown); ++i) {
-    if (IsFinite(NumberAt(tensor, i))) continue;
-    std::vector<size_t> index(tensor.shape.size());
-    for (size_t axis = index.size(), rest = i; axis-- > 0; rest /= tensor.shape[axis]) {
-      index[axis] = rest % tensor.shape[axis];
-    }
-    places.push_back("[" + absl::StrJoin(index, ", ") + "]");
+    if (!elements.IsFinite(i)) places.push_back("[" + reader::IndexText(tensor.shape, i) + "]");
   }
   return "not finite at " + absl::StrJoin(places, ", ") + (count > places.size() ? ", ..." : "");
 }
@@ -131,11 +123,12 @@ std::string PlacesNotFinite(const TensorValues& tensor, uint64_t count) {
 double Deviation(const TensorValues& tensor, const internal::Summary& summary) {
   const double scale = std::max(std::abs(summary.min), std::abs(summary.max));
   if (summary.min == summary.max) return 0;
-  const bool complex = format::InfoOf(tensor.dtype).parts == 2;
+  const reader::Elements elements(tensor);
+  const bool complex = elements.parts() == 2;
   double squares = 0;
   for (size_t i = 0; i < SizeOf(tensor); ++i) {
-    const std::complex<double> number = NumberAt(tensor, i);
-    if (!IsFinite(number)) continue;
+    if (!elements.IsFinite(i)) continue;
+    const std::complex<double> number = elements.At(i);
     const double off = (complex ? std::abs(number) : number.real()) / scale - summary.mean / scale;
     squares += off * off;
   }

@@ -1,7 +1,8 @@
-#include "reader/query/numbers.h"
+#include "reader/query/elements.h"
 
 #include <cstring>
 
+#include "runtime/format/dtypes.h"
 #include "runtime/tensor/elements.h"
 
 namespace opscope::reader {
@@ -14,9 +15,9 @@ long double Read(const char* bytes, size_t index) {
   return Type::Widen(stored);
 }
 
-}  // namespace
+using Reader = long double (*)(const char* bytes, size_t index);
 
-NumberReader NumberReaderOf(DType dtype) {
+Reader ReaderOf(DType dtype) {
   using tensor::Float8;
   using tensor::NonFinite;
   using tensor::Real;
@@ -59,5 +60,20 @@ NumberReader NumberReaderOf(DType dtype) {
       return Read<Real<uint8_t>>;
   }
 }
+
+}  // namespace
+
+std::string IndexText(std::span<const int64_t> shape, size_t index) {
+  std::string text;
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    text.insert(0, std::to_string(index % shape[axis]) + (text.empty() ? "" : ", "));
+  }
+  return text;
+}
+
+Elements::Elements(const TensorValues& tensor)
+    : bytes_(tensor.bytes.data()),
+      read_(ReaderOf(tensor.dtype)),
+      parts_(format::InfoOf(tensor.dtype).parts) {}
 
 }  // namespace opscope::reader
