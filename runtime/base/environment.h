@@ -1,8 +1,11 @@
 // Header-only, so that libopscope.so, which links little, reads variables as the engine does.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "runtime/format/text.h"
 
@@ -19,5 +22,19 @@ inline bool IsSet(const char* name) {
   const char* value = secure_getenv(name);
   return value != nullptr && !format::Trim(value).empty();
 }
+
+// For exec(): the entries "NAME=VALUE" that `drop` does not take, and a null.
+template <typename Drop>
+std::vector<char*> EnvironmentWithout(Drop drop) {
+  std::vector<char*> kept;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (!drop(std::string_view(*entry))) kept.push_back(*entry);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+// Our variables are meant for the user's program: a helper process must not be recorded.
+inline bool IsOurVariable(std::string_view entry) { return entry.starts_with("OPSCOPE_"); }
 
 }  // namespace opscope::base

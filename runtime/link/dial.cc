@@ -18,6 +18,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "runtime/base/environment.h"
 #include "runtime/base/file.h"
 
 namespace opscope::link {
@@ -31,14 +32,10 @@ std::filesystem::path RelayPath() {
 
 // Without what would record the relay itself, or load the host's libraries into it.
 std::vector<char*> RelayEnvironment() {
-  std::vector<char*> kept;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const bool ours = text.starts_with("OPSCOPE_") && !text.starts_with("OPSCOPE_TRACEBACK=");
-    if (!ours && !text.starts_with("LD_PRELOAD=")) kept.push_back(*entry);
-  }
-  kept.push_back(nullptr);
-  return kept;
+  return base::EnvironmentWithout([](std::string_view entry) {
+    const bool ours = base::IsOurVariable(entry) && !entry.starts_with("OPSCOPE_TRACEBACK=");
+    return ours || entry.starts_with("LD_PRELOAD=");
+  });
 }
 
 struct Launch {

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "runtime/base/environment.h"
 #include "runtime/base/threads.h"
 #include "runtime/link/messages.h"
 #include "tools/library_folder.h"
@@ -37,16 +38,6 @@ bool MakePipe(Descriptor& reading, Descriptor& writing) {
   reading = Descriptor(ends[0]);
   writing = Descriptor(ends[1]);
   return true;
-}
-
-// Without our own variables: they are meant for the program, and the relay must not be recorded.
-std::vector<char*> Environment() {
-  std::vector<char*> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (!std::string_view(*variable).starts_with("OPSCOPE_")) variables.push_back(*variable);
-  }
-  variables.push_back(nullptr);
-  return variables;
 }
 
 }  // namespace
@@ -105,7 +96,7 @@ absl::Status RelayProcess::Spawn(const std::vector<std::string>& command) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
   pid_t pid = 0;
   const int error = posix_spawn(&pid, arguments.front(), &actions, &attributes, arguments.data(),
-                                Environment().data());
+                                base::EnvironmentWithout(base::IsOurVariable).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return base::FileError(error, "start", command.front());

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "runtime/base/environment.h"
 #include "tools/server/embedded.h"
 
 namespace opscope::server {
@@ -50,11 +51,7 @@ std::unique_ptr<StockPage> Spawn(std::string python, std::string title) {
   std::string option = "-c";
   const std::array<char*, 5> arguments = {python.data(), option.data(), script.data(),
                                           title.data()};
-  std::vector<char*> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with("OPSCOPE_")) environment.push_back(*entry);
-  }
-  environment.push_back(nullptr);
+  const std::vector<char*> environment = base::EnvironmentWithout(base::IsOurVariable);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
