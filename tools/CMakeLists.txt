@@ -6,18 +6,14 @@ add_subdirectory(live)
 add_subdirectory(relay)
 add_subdirectory(server)
 
-add_executable(opscope_command child.cc command.cc info.cc main.cc preload.cc recover.cc run.cc
-                               why.cc)
-set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
-target_link_libraries(opscope_command PRIVATE opscope_launch opscope_live opscope_report CLI11::CLI11)
-target_sources(opscope_command PRIVATE ops.cc progress_line.cc tensorboard.cc view.cc)
-target_link_libraries(opscope_command PRIVATE opscope_server)
-target_sources(opscope_command PRIVATE diff.cc export.cc profile.cc)
-target_link_libraries(opscope_command PRIVATE opscope_diff opscope_export opscope_profile_report)
-target_sources(opscope_command PRIVATE runs.cc)
-target_link_libraries(opscope_command PRIVATE opscope_model)
-target_sources(opscope_command PRIVATE debug.cc new_run.cc)
+add_executable(opscope_command
+  child.cc command.cc debug.cc diff.cc export.cc info.cc main.cc new_run.cc ops.cc preload.cc
+  profile.cc progress_line.cc recover.cc run.cc runs.cc tensorboard.cc view.cc why.cc)
 add_subdirectory(shell)
+set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
+target_link_libraries(opscope_command PRIVATE
+  opscope_diff opscope_export opscope_launch opscope_live opscope_model opscope_profile_report
+  opscope_report opscope_server CLI11::CLI11)
 add_dependencies(opscope_command opscope opscope_engine)
 opscope_install(opscope_command)
 

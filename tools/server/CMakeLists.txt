@@ -24,14 +24,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.cc
 opscope_part(http SOURCES guard.cc http.cc DEPENDS httplib::httplib absl::strings Threads::Threads)
 
 opscope_part(server
-  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/embedded.cc library.cc page_json.cc preview.cc site.cc
-          stock_page.cc stock_routes.cc
-          live_routes.cc
-          op_routes.cc
-          run_routes.cc
-          source_routes.cc
+  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/embedded.cc library.cc live_routes.cc op_routes.cc page_json.cc
+          preview.cc run_routes.cc site.cc source_routes.cc stock_page.cc stock_routes.cc
           time_routes.cc
-  DEPENDS opscope_http
-          opscope_live
-          opscope_model
-          opscope_provider)
+  DEPENDS opscope_http opscope_live opscope_model opscope_provider)
