@@ -252,6 +252,10 @@ void Commit(const internal::Name* name, const Operands& inputs, const Operands& 
             uint32_t flags, uint64_t start_ticks, uint64_t end_ticks) {
   if (name == nullptr || !g_recorder->Wants(name)) return;
   ++t_state.ops;
+  if ((flags & internal::kOpIdentity) == 0) {
+    if (inputs.LinkParts(/*written=*/false)) flags |= internal::kOpReadsPart;
+    outputs.LinkParts(/*written=*/true);
+  }
   const internal::OpCall call = {
       .type = name,
       .stack = g_recorder->CaptureStack(internal::StackKind::kScriptOnly),

@@ -86,6 +86,19 @@ void Operands::AddContents(PyObject* object, int depth) {
   }
 }
 
+bool Operands::LinkParts(bool written) const {
+  bool linked = false;
+  for (size_t i = 0; i < size_; ++i) {
+    const Array* part = slots_[i].owner != nullptr ? AsArray(slots_[i].owner) : nullptr;
+    const Array* base = part != nullptr && part->base != nullptr ? AsArray(part->base) : nullptr;
+    if (base == nullptr || !base->owns_data() || part->size() >= base->size()) continue;
+    internal::View whole;
+    FillView(*base, whole);
+    linked |= g_recorder->LinkPart(operands_[i], ExtentOf(whole), written);
+  }
+  return linked;
+}
+
 int64_t Operands::largest_size() const {
   int64_t largest = 0;
   for (size_t i = 0; i < size_; ++i) {

@@ -101,6 +101,10 @@ def raising(handle: object, message: str, origin: _Place | None) -> _Action:
 
 
 def debugging(handle: object, message: str, origin: _Place | None) -> _Action:
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing is not None and multiprocessing.parent_process() is not None:
+        return raising(handle, f"(a worker has no terminal for pdb) {message}", origin)
+
     def debug() -> BaseException | None:
         from opscope import _pdb
 

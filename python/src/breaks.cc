@@ -68,7 +68,14 @@ bool IsHandling() {
   PyErr_GetExcInfo(&type, &value, &traceback);
   const std::array<Ref, 3> owned = {Ref(type), Ref(value), Ref(traceback)};
   const Ref ours = cpython::OptionalAttribute(cpython::ImportedModule(kModule), "BreakpointError");
-  return ours && type == ours.get();
+  constexpr int kLongestChain = 100;  // It may be a cycle.
+  Ref error = cpython::Share(
+      ours && value != nullptr && PyExceptionInstance_Check(value) ? value : nullptr);
+  for (int i = 0; error && i < kLongestChain; ++i) {
+    if (cpython::AsObject(Py_TYPE(error.get())) == ours.get()) return true;
+    error.reset(PyException_GetContext(error.get()));
+  }
+  return false;
 }
 
 PyObject* Describe(const BreakpointError::Place& place) {

@@ -30,12 +30,13 @@ bool MayMention(std::string_view record, const PortsById& ports) {
          });
 }
 
-void Connect(Port& input, size_t position, const Value& output) {
+void Connect(Port& input, size_t position, const Value& output, bool whole = true) {
   input.links = {{position}};
-  if (input.value.health == Health::kUnknown) input.value = output;
+  if (whole && input.value.health == Health::kUnknown) input.value = output;
 }
 
-void FindProducers(OpTable& table, size_t position, const Reach& reach, std::vector<Port>& inputs) {
+void FindProducers(OpTable& table, size_t position, const Reach& reach, bool whole,
+                   std::vector<Port>& inputs) {
   PortsById missing = ById(inputs);
   OpReader reader(table.process());
   for (size_t left = std::min(position, reach.before); left > 0 && !missing.empty(); --left) {
@@ -46,7 +47,7 @@ void FindProducers(OpTable& table, size_t position, const Reach& reach, std::vec
     for (const Value& output : op->outputs) {
       const auto found = missing.extract(output.tensor_id);
       if (found.empty()) continue;
-      for (Port* input : found.mapped()) Connect(*input, position, output);
+      for (Port* input : found.mapped()) Connect(*input, position, output, whole);
     }
   }
 }
@@ -126,7 +127,8 @@ Neighbours NeighboursOf(OpTable& table, size_t position, const Op& op, const Rea
   for (const Value& input : op.inputs) neighbours.inputs.push_back({input});
   for (const Value& output : op.outputs) neighbours.outputs.push_back({output});
   if (op.node.empty()) {
-    FindProducers(table, position, reach, neighbours.inputs);
+    FindProducers(table, position, reach, (op.flags & internal::kOpReadsPart) == 0,
+                  neighbours.inputs);
     FindConsumers(table, position, reach, neighbours.outputs);
   } else {
     FollowGraph(table, position, op, reach, neighbours);

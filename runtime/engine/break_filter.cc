@@ -58,7 +58,11 @@ class OpSubject final : public condition::Subject {
  public:
   OpSubject(const Session& session, const OpCall& call, uint64_t end_ticks,
             std::span<const lineage::Value> outputs)
-      : session_(session), call_(call), end_ticks_(end_ticks), outputs_(outputs) {}
+      : session_(session),
+        call_(call),
+        end_ticks_(end_ticks),
+        outputs_(outputs),
+        values_((call.flags & internal::kOpUninitialised) != 0 ? outputs.first(0) : outputs) {}
 
   std::optional<double> Number(Field field) override {
     switch (field) {
@@ -69,9 +73,9 @@ class OpSubject final : public condition::Subject {
       case Field::kInf:
         return Count([](const Summary& summary) { return summary.inf(); });
       case Field::kHasInfOrNan:
-        return std::ranges::any_of(outputs_, &lineage::Value::bad);
+        return std::ranges::any_of(values_, &lineage::Value::bad);
       case Field::kFault:
-        return std::ranges::any_of(outputs_, &lineage::Value::fault);
+        return std::ranges::any_of(values_, &lineage::Value::fault);
       case Field::kDuration:
         return Seconds();
       default:
@@ -104,7 +108,7 @@ class OpSubject final : public condition::Subject {
   template <typename Get>
   std::optional<double> Count(Get get) {
     std::optional<uint64_t> count;
-    for (const lineage::Value& output : outputs_) {
+    for (const lineage::Value& output : values_) {
       if (output.summarised) count = count.value_or(0) + get(output.summary);
     }
     return count ? std::optional(Exact(static_cast<int64_t>(*count))) : std::nullopt;
@@ -112,7 +116,7 @@ class OpSubject final : public condition::Subject {
 
   std::optional<double> Extreme(Field field) {
     std::optional<double> extreme;
-    for (const lineage::Value& output : outputs_) {
+    for (const lineage::Value& output : values_) {
       const Summary& summary = output.summary;
       if (!output.summarised || summary.negative + summary.zero + summary.positive == 0) continue;
       const double low = Normal(summary.min);
@@ -135,6 +139,7 @@ class OpSubject final : public condition::Subject {
   const OpCall& call_;
   const uint64_t end_ticks_;
   const std::span<const lineage::Value> outputs_;
+  const std::span<const lineage::Value> values_;  // The outputs whose contents count.
   std::optional<tensor::DefaultFloatEnvironment> shield_;
 };
 

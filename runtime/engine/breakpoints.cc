@@ -9,6 +9,7 @@
 namespace opscope::engine {
 namespace {
 
+constexpr int kQuietWaitMs = 8000;  // Longer than the relay tries to connect.
 constexpr const char* kGone = "the debugger has gone";
 
 std::optional<condition::Condition> ParseOrder(const std::string& text,
@@ -47,6 +48,11 @@ void Breakpoints::AwaitDebugger(uint64_t op) {
 void Breakpoints::Converse(const link::Message& news) {
   // If this fails, the debugger's last words may still be there to read.
   if (channel_ && !channel_->Send(news)) channel_->Shutdown();
+  const bool remote = !settings_.debugger.starts_with(link::kLocalScheme);
+  if (channel_ && remote && !told_of_wait_ && !channel_->Ready(kQuietWaitMs)) {
+    internal::Warn("waiting for the debugger at " + settings_.debugger);
+    told_of_wait_ = true;
+  }
   while (!TakeMessage()) {
   }
 }

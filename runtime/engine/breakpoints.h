@@ -56,6 +56,7 @@ class Breakpoints {
   std::atomic<bool> connected_ = false;  // `channel_` is set, and stays so.
 
   base::Mutex mutex_;
+  bool told_of_wait_ = false;
   BreakPlan plan_;
   std::optional<link::Channel> channel_;
 };

@@ -217,6 +217,12 @@ Config ReadConfig(const Options& options, internal::BreakTest* test, Complaints&
          breaks.debugger = link::ParseAddress(text).value_or("");
          return !breaks.debugger.empty();
        });
+  using enum condition::Field;
+  constexpr condition::Fields kOfValues = FieldsOf(kNan, kInf, kMin, kMax, kAbsMax, kHasInfOrNan);
+  if (config.summarised.none() && (breaks.condition.fields() & kOfValues) != 0) {
+    complaints.environment.emplace_back(
+        "OPSCOPE_BREAK tests values, which this OPSCOPE_MODE does not read");
+  }
   // A breakpoint's values need a place.
   if (config.dir.empty() && breaks.any()) config.dir = AbsoluteFolder(launch::kDefaultFolder);
   return config;

@@ -133,6 +133,12 @@ class EngineRecorder final : public Recorder {
            });
   }
 
+  bool LinkPart(const Operand& part, Extent whole, bool written) noexcept override {
+    return OnThread(false, [&](ThreadRecorder& thread) {
+      return Attached(thread) && thread.LinkPart(part, whole, written);
+    });
+  }
+
   void Divert(const void* function, void* replacement) noexcept override {
     Shielded(false, [&] {
       traceback::RedirectOwnCalls(function, replacement);

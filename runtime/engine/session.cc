@@ -244,8 +244,8 @@ void Session::WriteDeferredMetadata() {
 }
 
 std::optional<journal::StoredValues> Session::StoreValues(const internal::View& view,
-                                                          uint64_t elements) {
-  const absl::StatusOr<journal::StoredValues> stored = values_->Store(view, elements);
+                                                          uint64_t spared) {
+  const absl::StatusOr<journal::StoredValues> stored = values_->Store(view, spared);
   if (stored.ok()) return *stored;
   if (absl::IsOutOfRange(stored.status())) {
     Note("The values of tensors too large for OPSCOPE_MAX_SIZE were left out.");

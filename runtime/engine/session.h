@@ -65,7 +65,7 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
     return thing->id;
   }
 
-  std::optional<journal::StoredValues> StoreValues(const internal::View& view, uint64_t elements);
+  std::optional<journal::StoredValues> StoreValues(const internal::View& view, uint64_t spared);
   void AnnounceFault(const lineage::Origin& origin, const lineage::Value& symptom,
                      const internal::Name* label);
   void SetMetadata(std::string_view key, const internal::MetadataValue& given);

@@ -59,16 +59,24 @@ void KeptInputs::Copy(Tensors inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) copies_[i].Take(ViewOf(inputs[i]));
 }
 
-void ThreadRecorder::Store(Value& value, const View& view) {
-  if (const auto stored = session_->StoreValues(view, ElementCount(view))) {
+// `first_segment` is where the op's earlier tensors begin: they do not make room for this one.
+void ThreadRecorder::Store(Value& value, const View& view, uint64_t& first_segment) {
+  if (const auto stored = session_->StoreValues(view, first_segment)) {
+    first_segment = std::min(first_segment, stored->segment);
     value.values = *stored;
     value.has_values = true;
   }
 }
 
-void ThreadRecorder::StoreOutputs(Values outputs) {
+void ThreadRecorder::StoreOutputs(Values inputs, Values outputs) {
+  uint64_t first_segment = UINT64_MAX;
+  for (const Values side : {inputs, outputs}) {
+    for (const Value& value : side) {
+      if (value.has_values) first_segment = std::min(first_segment, value.values.segment);
+    }
+  }
   for (Value& output : outputs) {
-    if (!output.has_values && Readable(output)) Store(output, *output.view);
+    if (!output.has_values && Readable(output)) Store(output, *output.view, first_segment);
   }
 }
 
@@ -83,11 +91,12 @@ ThreadRecorder::Outcome ThreadRecorder::Save(const Entry& entry, Values inputs, 
     }
     if (session_->failed() && !config_->breaks.debugger.empty()) return Outcome::kPlain;
     if (!stop && verdict != BreakFilter::Verdict::kSave) return Outcome::kPlain;
+    uint64_t first_segment = UINT64_MAX;
     for (const Side side : {Side::kInput, Side::kOutput}) {
       for (size_t index = 0; Value & value : op.operands(side)) {
         const View* view = op.Values(side, index++);
         if (view == nullptr) continue;
-        Store(value, *view);
+        Store(value, *view, first_segment);
         if (!config_->Summarises(view->dtype) || (value.summarised && side == Side::kOutput))
           continue;
         value.summary = tensor::Summarise(*view);

@@ -107,6 +107,23 @@ void ThreadRecorder::Identify(Value& input, Values outputs) const {
   input.id = g_tensor_ids.Find(KeyOf(*input.view, intact));
 }
 
+bool ThreadRecorder::LinkPart(const Operand& part, internal::Extent whole, bool written) const {
+  Value value;
+  Reset(value, part);
+  if (!HasAddress(value) || part.view->dtype == DType::kUnknown) return false;
+  View all;
+  all.data = reinterpret_cast<const void*>(whole.begin);
+  all.dtype = part.view->dtype;
+  all.rank = 1;
+  all.byte_strides[0] = internal::ElementBytes(all.dtype);
+  all.shape[0] = static_cast<int64_t>(whole.end - whole.begin) / all.byte_strides[0];
+  const lineage::TensorKey key = KeyOf(all, !written && Readable(value));
+  const uint64_t id = g_tensor_ids.Find(key);
+  if (id == 0) return false;
+  written ? g_tensor_ids.Put(key, 0) : g_tensor_ids.Put(KeyOf(*part.view, Readable(value)), id);
+  return !written;
+}
+
 // `write` gets room for `bytes` and returns the end of what it used.
 template <typename Write>
 bool ThreadRecorder::WithRoom(size_t bytes, const Write& write) {
@@ -255,7 +272,7 @@ bool ThreadRecorder::Finish(const Entry& entry, Values inputs, Values outputs) {
       outcome = std::max(outcome, Save(entry, inputs, outputs, verdict));
     }
   }
-  if (__builtin_expect(stores_outputs_, 0)) StoreOutputs(outputs);
+  if (__builtin_expect(stores_outputs_, 0)) StoreOutputs(inputs, outputs);
   if (__builtin_expect(std::max(inputs.size(), outputs.size()) <= kMaxOperands, 1)) {
     Append(entry, inputs, outputs, outcome);
   } else {

@@ -80,6 +80,7 @@ class ThreadRecorder {
   void Finish(std::unique_ptr<internal::OpenOp> op, Tensors outputs, uint64_t end_ticks,
               internal::Caller caller);
   void Trace(internal::NodeDefinition& node, Tensors outputs);
+  bool LinkPart(const internal::Operand& part, internal::Extent whole, bool written) const;
   bool MaySave(const internal::OpCall& call, bool at_sink) {
     return __builtin_expect(filter_ != nullptr, 0) && filter_->MaySave(call, at_sink);
   }
@@ -128,8 +129,8 @@ class ThreadRecorder {
                                                            const internal::View& view);
 
   // In thread_breaks.cc.
-  void Store(lineage::Value& value, const internal::View& view);
-  void StoreOutputs(Values outputs);
+  void Store(lineage::Value& value, const internal::View& view, uint64_t& first_segment);
+  void StoreOutputs(Values inputs, Values outputs);
   Outcome Save(const Entry& entry, Values inputs, Values outputs, BreakFilter::Verdict verdict);
   void Stop(const Entry& entry, Values inputs, Values outputs, const lineage::Origin* origin);
   [[noreturn]] void Throw();

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "opscope/internal/extent.h"
 #include "runtime/format/file_set.h"
 #include "runtime/tensor/copy.h"
 
@@ -14,12 +15,13 @@ std::filesystem::path ValueStore::PathOf(uint64_t segment) const {
 }
 
 absl::StatusOr<journal::StoredValues> ValueStore::Store(const internal::View& view,
-                                                        uint64_t elements) {
+                                                        uint64_t spared) {
   constexpr uint64_t kSegments = 8;
-  const uint64_t bytes = elements * internal::ElementBytes(view.dtype);
+  const uint64_t bytes = ElementCount(view) * internal::ElementBytes(view.dtype);
   if (bytes > budget_) return absl::OutOfRangeError("the tensor is too large");
   const base::Lock lock(mutex_);
   while (total_bytes_ + bytes > budget_) {
+    if (first_segment_ >= spared) return absl::OutOfRangeError("the op is too large");
     unlink(PathOf(first_segment_++).c_str());
     total_bytes_ -= segment_bytes_.front();
     segment_bytes_.pop_front();

@@ -16,8 +16,8 @@ class ValueStore {
   ValueStore(std::filesystem::path folder, uint64_t budget_bytes)
       : folder_(std::move(folder)), budget_(budget_bytes) {}
 
-  // kOutOfRange: the tensor alone is over the budget.
-  absl::StatusOr<journal::StoredValues> Store(const internal::View& view, uint64_t elements);
+  // kOutOfRange: there is no room for it without deleting `spared` or a later segment.
+  absl::StatusOr<journal::StoredValues> Store(const internal::View& view, uint64_t spared);
 
   void CloseFiles() { file_.Close(); }
 

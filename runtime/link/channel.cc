@@ -91,9 +91,9 @@ std::optional<Message> Channel::Receive() {
   return std::nullopt;
 }
 
-bool Channel::Ready() const {
+bool Channel::Ready(int milliseconds) const {
   pollfd wanted = {.fd = socket_, .events = POLLIN};
-  return !Owned() || poll(&wanted, 1, 0) > 0;
+  return !Owned() || poll(&wanted, 1, milliseconds) > 0;
 }
 
 }  // namespace opscope::link

@@ -25,8 +25,8 @@ class Channel {
   bool Send(const Message& message);
   // Waits. Gives nothing once the other end has gone, or has sent something malformed.
   std::optional<Message> Receive();
-  // Whether Receive() has something to act on.
-  bool Ready() const;
+  // Whether Receive() has something to act on, now or within the time given.
+  bool Ready(int milliseconds = 0) const;
 
   int descriptor() const { return socket_; }
   void Shutdown();  // Ends a Receive() on another thread.

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.python.helpers import printed_frames
-from tests.support import marked_line, run_python
+from tests.support import marked_line, python, run_opscope, run_python
 
 NAN = "nan > 0"
 PRELUDE = """\
@@ -168,3 +168,50 @@ def test_an_unmodified_numpy_script_has_its_inputs_as_they_were(script, tmp_path
     """)
     result = run_python(path, OPSCOPE_BREAK=NAN, cwd=tmp_path)
     assert result.stdout == "[[0.0, 6.0], [0.0, 2.0], [nan, 3.0]]\n"
+
+
+def test_no_op_stops_anywhere_in_a_handler(program, runs):
+    path = program("""
+        for attempt in range(2):
+            try:
+                Number() / nan
+            except opscope.BreakpointError:
+                try:
+                    raise KeyError
+                except KeyError:
+                    Number() / nan
+                print("handled")
+    """)
+    assert run_python(path, OPSCOPE_DIR=runs, OPSCOPE_BREAK=NAN).stdout == "handled\n" * 2
+
+
+def test_a_worker_raises_in_the_place_of_pdb(program, runs):
+    path = program("""
+        import multiprocessing
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            pool.apply(eval, ["__import__('opscope').check('x', float('nan'))"])
+    """)
+    result = run_python(path, OPSCOPE_DIR=runs, OPSCOPE_BREAK=NAN, OPSCOPE_ON_BREAK="pdb", status=1)
+    assert "opscope.BreakpointError: (a worker has no terminal" in result.stderr.splitlines()[-1]
+
+
+def test_an_ops_output_does_not_push_its_input_out(script, runs):
+    path = script("import numpy as np; np.sqrt(np.full(3 << 17, -1.0)[: 5 << 16])")
+    run_python(path, OPSCOPE_DIR=runs, OPSCOPE_BREAK=NAN, OPSCOPE_MAX_SIZE="10M", status=1)
+    result = run_opscope("debug", runs, input="pt in0[0]\nli\npt out0\n", status=2)
+    assert "\n-1\n" in result.stdout and ":0  full" in result.stdout
+    assert "OPSCOPE_MAX_SIZE" in result.stderr
+
+
+def test_a_condition_that_the_mode_cannot_test_gives_a_warning(program, runs):
+    result = run_python(program(""), OPSCOPE_DIR=runs, OPSCOPE_BREAK=NAN, OPSCOPE_MODE="SHAPE")
+    assert "OPSCOPE_BREAK tests values" in result.stderr
+
+
+def test_the_shell_follows_a_program_into_its_own_folder(program, tmp_path):
+    path = program("""
+        with opscope.recording("own"):
+            Number() / nan
+    """)
+    result = run_opscope("debug", "--", python(), path, input="c\nc\n", cwd=tmp_path)
+    assert "/own/" in result.stdout and "`run -f has_inf_or_nan` stops" in result.stdout

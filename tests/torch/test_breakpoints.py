@@ -84,3 +84,37 @@ def test_a_callable_may_run_torch_itself(stopped, setup):
         print(scale, stop.op.type, stop.op.outputs[0].tolist())
     """, setup)  # fmt: skip
     assert lines == ["6 aten::relu [6.0, 6.0, 6.0, 6.0]"]
+
+
+def test_uninitialised_memory_stops_only_an_op_that_reads_it(stopped):
+    _, lines = stopped("""
+        import ctypes
+        ctypes.CDLL(None).mallopt(-6, 256)  # M_PERTURB: fresh memory is NaN.
+        with stopping("has_inf_or_nan or nan > 0"):
+            torch.nn.Linear(64, 64)(torch.ones(64))
+            torch.empty(4096).sum()
+        print(stop.op.type, stop.origin["op"])
+    """)
+    assert lines == ["aten::sum aten::empty"]
+
+
+def test_a_conjugate_view_is_saved_as_the_op_read_it(stopped):
+    _, lines = stopped("""
+        with stopping("op == 'aten::mul'"):
+            torch.tensor([1 + 2j]).conj() * 2
+        print(stop.op.inputs[0].tolist())
+    """)
+    assert lines == ["[(1-2j)]"]
+
+
+@pytest.mark.parametrize("setup", ["adapter", "device_path"])
+def test_a_slice_leads_to_the_op_that_made_the_whole(record, runs, setup):
+    record("""
+        whole = torch.arange(12.0).reshape(2, 6).exp()
+        _, key, _ = whole.chunk(3, -1)
+        key.sin()
+        whole[0, 2:4].neg_()
+        whole.cos()
+    """, setup)  # fmt: skip
+    made, sliced, _, rewritten = ops(runs, "op ~ 'exp|sin|neg|cos'")
+    assert sliced["inputs"] == made["outputs"] != rewritten["inputs"]

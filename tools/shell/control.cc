@@ -107,6 +107,7 @@ std::string Control::News() {
 }
 
 void Control::TellStop(const Member& member, reader::Page& page) {
+  has_stopped_ = true;
   try {
     DescribeStop(workspace_, hub_->Breakpoints(), temporary_, last_breakpoint_, page);
   } catch (const Refusal& refusal) {
@@ -123,6 +124,10 @@ void Control::TellEnd(reader::Page& page) {
       Pause();
     }
     page.Line({{EndText(started_->name, wait_status_.value_or(0)), reader::Style::kBold}});
+    // It may have chosen a folder of its own.
+    if (reader::FileSetsOf(started_->run).empty() && !workspace_.members().empty()) {
+      started_->run = workspace_.selected().run;
+    }
     if (reader::FileSetsOf(started_->run).empty()) {
       Write(std::exchange(page, reader::Page(colour_)).text());
       return tools::SayNothingRecorded(started_->name);
@@ -136,7 +141,13 @@ void Control::TellEnd(reader::Page& page) {
   try {
     workspace_.Invalidate();
     if (workspace_.members().empty() && started_) workspace_.Open(started_->run);
-    DescribeVerdict(workspace_, colour_, page);
+    const bool fault = DescribeVerdict(workspace_, colour_, page);
+    if (fault && !has_stopped_) {
+      page.Line(
+          {{"  it met no breakpoint; next time, `run -f has_inf_or_nan` stops at its first NaN or "
+            "Inf",
+            reader::Style::kDim}});
+    }
   } catch (const Refusal& refusal) {
     page.Line({refusal.what()});
   }

@@ -77,6 +77,7 @@ class Control {
   std::set<int> halting_;           // The programs that were last told to step, or interrupted.
   int temporary_ = 0;               // The breakpoint of `run -f`, while it runs.
   std::string last_breakpoint_;
+  bool has_stopped_ = false;
   bool end_told_ = false;
 };
 

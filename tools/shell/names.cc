@@ -93,20 +93,22 @@ std::vector<size_t> ByNode(const OpTable& table, const std::string& name, Target
   });
 }
 
-std::vector<size_t> ByType(const OpTable& table, const std::string& name, bool any_case) {
+std::vector<size_t> ByType(const OpTable& table, const std::string& name, bool loosely) {
   return PositionsOf(table, [&](format::File file, const reader::Site& site) {
     const pb::GraphOpCreation* node =
         file == kTraces ? table.process().graphs().Find(site.place, site.name) : nullptr;
     const std::string& type = node != nullptr ? node->op_type() : site.name;
-    return any_case ? absl::EqualsIgnoreCase(type, name) : type == name;
+    return loosely
+               ? absl::EqualsIgnoreCase(type, name) || absl::EndsWithIgnoreCase(type, "::" + name)
+               : type == name;
   });
 }
 
 void ByName(const OpTable& table, const std::string& name, std::optional<uint64_t> occurrence,
             Target& target) {
   std::vector<size_t> positions = ByNode(table, name, target);
-  for (const bool any_case : {false, true}) {
-    if (positions.empty()) positions = ByType(table, name, any_case);
+  for (const bool loosely : {false, true}) {
+    if (positions.empty()) positions = ByType(table, name, loosely);
   }
   if (positions.empty()) {
     for (const auto& [id, graph] : table.process().graphs().by_id) {

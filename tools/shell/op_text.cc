@@ -68,7 +68,8 @@ void AddRows(reader::OpTable& table, const std::string& side,
   }
 }
 
-const char* HowBorn(const Value& value) {
+const char* HowBorn(const Value& value, uint32_t flags) {
+  if ((flags & internal::kOpUninitialised) != 0) return " left as uninitialised memory";
   if (value.lineage.birth() == pb::BIRTH_LITERAL) return " put on purpose";
   return value.lineage.birth() == pb::BIRTH_OUTSIDE ? " first seen" : " born";
 }
@@ -83,14 +84,16 @@ void DescribeOrigins(OpCursor& row, Page& page) {
     const std::optional<reader::Mark> birth = trail.Find(origin, origin, mark.position);
     const Value& born = birth ? birth->value() : mark.value();
     std::string where = absl::StrCat("op ", origin, ", which is not in the recording");
+    uint32_t flags = 0;
     if (birth) {
       OpCursor other(row.table());
       other.Seek(birth->position);
+      flags = other.op().flags;
       where = mark.is_birth() ? "this op" : TitleAndPlace(other);
     }
     page.Line({"  ",
                {reader::KindOf(born), Style::kError},
-               absl::StrCat(HowBorn(born), " in ", where),
+               absl::StrCat(HowBorn(born, flags), " in ", where),
                mark.lineage().inferred() ? " (inferred)" : ""});
   }
 }
@@ -141,7 +144,7 @@ void DescribeCurrentOp(Workspace& workspace, const std::string& lead, const std:
   DescribeOp(row, false, page);
 }
 
-void DescribeVerdict(Workspace& workspace, bool colour, Page& page) {
+bool DescribeVerdict(Workspace& workspace, bool colour, Page& page) {
   reader::Verdict verdict = workspace.Judge(workspace.selected());
   std::set<std::filesystem::path> judged = {workspace.selected().run};
   for (size_t i = 0; i < workspace.members().size(); ++i) {
@@ -157,10 +160,12 @@ void DescribeVerdict(Workspace& workspace, bool colour, Page& page) {
   for (const Member& member : workspace.members()) {
     if (member.stop != 0 && (blamed == nullptr || blamed->stop == 0)) blamed = &member;
   }
-  if (blamed == nullptr) return;
+  const bool fault = verdict.outcome == reader::Outcome::kFault;
+  if (blamed == nullptr) return fault;
   workspace.Select(*blamed);
   const std::string who = workspace.members().size() > 1 ? workspace.NameOf(*blamed) + " " : "";
   DescribeCurrentOp(workspace, who + (blamed->stop != 0 ? "stopped at " : "at "), "", page);
+  return fault;
 }
 
 }  // namespace opscope::shell

@@ -31,6 +31,7 @@ void DescribeCurrentOp(Workspace& workspace, const std::string& lead, const std:
 
 // The first line of the verdict on the first run that has a fault, or else on the selected one.
 // Selects the process to blame, or else one that has stopped, and shows its current op.
-void DescribeVerdict(Workspace& workspace, bool colour, reader::Page& page);
+// Returns whether it is a fault.
+bool DescribeVerdict(Workspace& workspace, bool colour, reader::Page& page);
 
 }  // namespace opscope::shell

@@ -50,7 +50,8 @@ void DescribeStop(Workspace& workspace, const std::vector<live::Breakpoint>& bre
   const bool several = workspace.members().size() > 1;
   const std::string who = several ? workspace.NameOf(workspace.selected()) + " " : "";
   DescribeCurrentOp(workspace, who + "stopped at ", breakpoint, page);
-  const std::string now = (row.entry().traits & reader::kNotFinite) != 0 ? breakpoint : "";
+  const std::string now =
+      (row.entry().traits & reader::kNotFinite) != 0 && !breakpoint.empty() ? who + breakpoint : "";
   if (!now.empty() && now == last) {
     page.Line({{"  the same breakpoint again; `finish` runs to the end", reader::Style::kDim}});
   }

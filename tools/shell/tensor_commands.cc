@@ -63,7 +63,11 @@ Found FindInput(OpCursor& row, size_t slot) {
   OpCursor producer(row.table());
   producer.Seek(*links.front().position);
   const size_t output = OutputOf(producer.op(), value);
-  return {value, FindOutput(producer, output).elements, "as " + Title(producer.op()) + " wrote it"};
+  Found made = FindOutput(producer, output);
+  made.remark = "as " + Title(producer.op()) + " wrote it";
+  if (row.table().process().metadata().ours())
+    made.remark += "; this op may have read a view of it";
+  return made;
 }
 
 // Why the elements are not there, and how to get them.
@@ -80,9 +84,10 @@ std::string Absence(Shell& shell, OpCursor& row, bool input, const Found& found)
                : "its values are not in the dump: TensorFlow leaves out resources and some types";
   }
   if ((row.op().flags & internal::kOpStopped) != 0) {
-    return input ? "its values could not be saved: by the op's end they were overwritten, out of "
-                   "reach or too large. Stop at the op that made it (`li`)"
-                 : "its values could not be saved: they were on a device, or too large";
+    return absl::StrCat(
+        "its values could not be saved: they were ",
+        input ? "overwritten by the op's end (`li` names their maker), " : "",
+        "out of reach, or too large for OPSCOPE_MAX_SIZE (`opscope info` says so then)");
   }
   if (full) {
     return input && found.remark.empty()

@@ -65,6 +65,8 @@ enum OpFlag : uint32_t {
   kOpInputsMayBeMissing = 16,  // With no inputs given, an output counts as updated in place.
   kOpOpaque = 32,              // Stands for many ops that could not be seen, such as a fused graph.
   kOpStopped = 64,             // Set by the engine: the program stopped here.
+  kOpUninitialised = 128,      // Its outputs are fresh memory, whose contents meet no breakpoint.
+  kOpReadsPart = 256,          // An input has the id of a tensor that it is only part of.
 };
 
 // A finished op. Outputs are summarised. Inputs are read only if an output is not finite; one
@@ -113,6 +115,9 @@ class Recorder {
   // Sends the calls that a library makes to its own exported `function` to `replacement`, if it
   // makes them through its import table.
   virtual void Divert(const void* function, void* replacement) noexcept = 0;
+  // Before a commit, for operands that are only part of the memory `whole`; inputs first. An input
+  // takes the id of the tensor that fills it, and then this is true. An output ends that tensor.
+  virtual bool LinkPart(const Operand& part, Extent whole, bool written) noexcept = 0;
 
   // For <opscope/opscope.h>, where they are described. `options` null: from the environment.
   // `test`, if not null, stands for OPSCOPE_BREAK and must live as long as the process.

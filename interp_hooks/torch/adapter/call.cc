@@ -63,12 +63,12 @@ TensorKind Call::Begin(const Operator& op, const at::RecordFunction& event) {
       if (held.read || held.written) RecordReceptions(held.tensor);
     }
   }
-  if (internal::HasBreakpoints() && !op.only_aliases) KeepOverwritten();
+  if (internal::HasBreakpoints() && !op.only_aliases) KeepInputs();
   start_ticks_ = Recorder().Now();
   return kind_;
 }
 
-void Call::KeepOverwritten() {
+void Call::KeepInputs() {
   const auto is_overwritten = [&](const Held& input) {
     return input.read && std::any_of(arguments_.begin(), arguments_.end(), [&](const Held& held) {
              return held.written && held.index == input.index &&
@@ -76,7 +76,8 @@ void Call::KeepOverwritten() {
            });
   };
   for (Held& held : arguments_) {
-    if (!is_overwritten(held)) continue;
+    const bool is_lazy = held.read && (held.tensor.is_conj() || held.tensor.is_neg());
+    if (!is_lazy && !is_overwritten(held)) continue;
     if (!MayStop(operator_->type, GetSite(t_thread), /*at_sink=*/false)) return;
     held.before = CopyOf(held.tensor, held.tensor.device());
   }

@@ -29,7 +29,7 @@ class Call {
     bool read;
     bool written;
     bool statistic;
-    at::Tensor before{};  // A copy, if the op overwrites it and may meet a breakpoint.
+    at::Tensor before{};  // For a breakpoint: a copy, if its memory will not show its values.
   };
 
   struct Literal {
@@ -38,7 +38,7 @@ class Call {
   };
 
   void Hold(const c10::IValue& value, Argument argument, int32_t index, std::vector<Held>& into);
-  void KeepOverwritten();
+  void KeepInputs();
   void HoldResults(const at::RecordFunction& event);
   bool ScalesLoss() const;
 

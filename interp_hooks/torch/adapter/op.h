@@ -58,6 +58,8 @@ struct Op {
       outputs[0].summarised = false;
       outputs[0].view.data = nullptr;
     }
+    if (uninitialised) flags |= internal::kOpUninitialised;
+    if ((flags & internal::kOpIdentity) == 0) LinkParts();
     c10::SmallVector<internal::Operand, 16> operands;
     for (const Slot& slot : inputs) operands.push_back(slot.AsOperand());
     for (const Slot& slot : outputs) operands.push_back(slot.AsOperand());
@@ -81,6 +83,14 @@ struct Op {
   }
 
  private:
+  void LinkParts() {
+    const auto link = [](const Slot& slot, bool written) {
+      return slot.whole.end != 0 && Recorder().LinkPart(slot.AsOperand(), slot.whole, written);
+    };
+    for (const Slot& slot : inputs) flags |= link(slot, false) ? internal::kOpReadsPart : 0U;
+    for (const Slot& slot : outputs) link(slot, true);
+  }
+
   static Slot& Add(const at::Tensor& tensor, std::vector<Slot>& slots) {
     Slot& slot = slots.emplace_back();
     Describe(tensor, slot);

@@ -89,6 +89,11 @@ void Describe(const at::Tensor& tensor, Slot& slot) {
                        readable ? impl.strides().data() : nullptr, item_bytes);
   if (view.data != nullptr && !LiesWithin(view, *storage)) view.data = nullptr;
 
+  if (view.data != nullptr && static_cast<size_t>(impl.numel() * item_bytes) < storage->nbytes()) {
+    const auto begin = reinterpret_cast<uintptr_t>(storage->data());
+    slot.whole = {begin, begin + storage->nbytes()};
+  }
+
   slot.by_value = impl.is_wrapped_number();
   slot.is_on_device =
       view.data != nullptr && !slot.by_value && (!impl.is_cpu() || g_cpu_is_a_device);

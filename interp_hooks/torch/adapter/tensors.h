@@ -35,7 +35,8 @@ struct Slot {
   internal::Sink sink = internal::Sink::kNone;
   at::Tensor on_device;  // The values, if only their device may read them.
   bool is_on_device = false;
-  at::Tensor kept;  // For a breakpoint: the values, if `view` does not lead to them.
+  internal::Extent whole;  // Its storage, if it is only part of that.
+  at::Tensor kept;         // For a breakpoint: the values, if `view` does not lead to them.
 
   internal::Operand AsOperand() const {
     return {&view, summarised ? &summary : nullptr, sink, by_value};
