@@ -230,10 +230,10 @@ __attribute__((noinline)) lineage::Finding ThreadRecorder::Follow(const Entry& e
     if ((call.flags & internal::kOpIdentity) != 0 && i < outputs.size()) {
       input.summary = outputs[i].summary;
       input.summarised = outputs[i].summarised;
-    } else if (!input.foreign) {
+    } else if (!input.foreign || (call.flags & internal::kOpLate) != 0) {
       input.overwritten = std::ranges::any_of(
           outputs, [&](const Value& output) { return ShareMemory(input, output); });
-      if (!input.overwritten) Summarise(input);
+      if (!input.overwritten && !input.foreign) Summarise(input);
     }
   }
   return session_->lineage().ObserveBad(op, inputs, outputs);
@@ -299,6 +299,7 @@ __attribute__((flatten)) bool ThreadRecorder::Commit(const OpCall& call, Operand
   for (size_t i = 0; i < outputs.size(); ++i) Reset(outputs[i], given_outputs[i]);
   for (size_t i = 0; i < inputs.size(); ++i) {
     Reset(inputs[i], given_inputs[i]);
+    if ((call.flags & internal::kOpLate) != 0) inputs[i].foreign = true;
     Identify(inputs[i], identity ? Values() : outputs);
   }
   const bool finite = Finish({call, NewIds(1), end_ticks, caller, lent}, inputs, outputs);

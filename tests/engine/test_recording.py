@@ -96,3 +96,8 @@ def test_every_op_survives_sudden_death_exactly_once(runs, stock, how, status):
     executions = stock(runs / "latest").executions
     assert len({execution["output_tensor_ids"][0] for execution in executions}) == total
     assert len(executions) == total
+
+
+def test_the_freed_input_of_a_late_op_is_not_read(runs):
+    run_host("late_op", OPSCOPE_DIR=runs)
+    assert report("info", runs)["ops_recorded"] == 2

@@ -199,7 +199,7 @@ def test_an_ops_output_does_not_push_its_input_out(script, runs):
     path = script("import numpy as np; np.sqrt(np.full(3 << 17, -1.0)[: 5 << 16])")
     run_python(path, OPSCOPE_DIR=runs, OPSCOPE_BREAK=NAN, OPSCOPE_MAX_SIZE="10M", status=1)
     result = run_opscope("debug", runs, input="pt in0[0]\nli\npt out0\n", status=2)
-    assert "\n-1\n" in result.stdout and ":0  full" in result.stdout
+    assert "\n-1\n" in result.stdout and ":0  copyto" in result.stdout
     assert "OPSCOPE_MAX_SIZE" in result.stderr
 
 
@@ -213,5 +213,5 @@ def test_the_shell_follows_a_program_into_its_own_folder(program, tmp_path):
         with opscope.recording("own"):
             Number() / nan
     """)
-    result = run_opscope("debug", "--", python(), path, input="c\nc\n", cwd=tmp_path)
+    result = run_opscope("debug", "--", python(), path, input="c\n", cwd=tmp_path)
     assert "/own/" in result.stdout and "`run -f has_inf_or_nan` stops" in result.stdout

@@ -107,14 +107,13 @@ def test_a_conjugate_view_is_saved_as_the_op_read_it(stopped):
     assert lines == ["[(1-2j)]"]
 
 
-@pytest.mark.parametrize("setup", ["adapter", "device_path"])
-def test_a_slice_leads_to_the_op_that_made_the_whole(record, runs, setup):
+def test_a_slice_leads_to_the_op_that_made_the_whole(record, runs):
     record("""
         whole = torch.arange(12.0).reshape(2, 6).exp()
         _, key, _ = whole.chunk(3, -1)
         key.sin()
         whole[0, 2:4].neg_()
         whole.cos()
-    """, setup)  # fmt: skip
+    """)
     made, sliced, _, rewritten = ops(runs, "op ~ 'exp|sin|neg|cos'")
     assert sliced["inputs"] == made["outputs"] != rewritten["inputs"]

@@ -67,6 +67,7 @@ enum OpFlag : uint32_t {
   kOpStopped = 64,             // Set by the engine: the program stopped here.
   kOpUninitialised = 128,      // Its outputs are fresh memory, whose contents meet no breakpoint.
   kOpReadsPart = 256,          // An input has the id of a tensor that it is only part of.
+  kOpLate = 512,               // Its inputs may have been freed since, so their memory is not read.
 };
 
 // A finished op. Outputs are summarised. Inputs are read only if an output is not finite; one

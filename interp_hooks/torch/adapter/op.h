@@ -84,7 +84,8 @@ struct Op {
 
  private:
   void LinkParts() {
-    const auto link = [](const Slot& slot, bool written) {
+    const auto link = [&](const Slot& slot, bool written) {
+      if ((flags & internal::kOpLate) != 0 && !slot.summarised) return false;
       return slot.whole.end != 0 && Recorder().LinkPart(slot.AsOperand(), slot.whole, written);
     };
     for (const Slot& slot : inputs) flags |= link(slot, false) ? internal::kOpReadsPart : 0U;

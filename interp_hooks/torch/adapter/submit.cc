@@ -270,7 +270,11 @@ void Enqueue(Op& op, const Slot* on_device) {
   }
   const bool host_has_waited = op.waits_for_device && stream;
   const bool may_stop = op.may_stop;
-  if (may_stop) KeepDeviceTensors(op);
+  if (may_stop) {
+    KeepDeviceTensors(op);
+  } else {
+    op.flags |= internal::kOpLate;
+  }
   std::vector<Started> summaries;
   if (op.end_ticks == 0) op.end_ticks = Recorder().Now();
   if (SummariseOutputs(op, summaries)) SummariseInputsOnHost(op);
