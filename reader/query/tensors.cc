@@ -141,8 +141,7 @@ absl::StatusOr<TensorValues> TensorFinder::Find(const Process& process, int64_t 
   Index(process);
   OpReader reader(process);
   const auto found = holders_.find(tensor_id);
-  const std::optional<Op> op =
-      found != holders_.end() ? reader.Read(found->second) : std::nullopt;
+  const std::optional<Op> op = found != holders_.end() ? reader.Read(found->second) : std::nullopt;
   absl::StatusOr<TensorValues> values = absl::NotFoundError(
       absl::StrCat("no op in the recording has tensor ", tensor_id, " as an output"));
   if (!op) return values;

@@ -200,10 +200,10 @@ Config ReadConfig(const Options& options, internal::BreakTest* test, Complaints&
   std::string a_condition = "a condition";
   const auto parse_condition = [&](const std::string& text) {
     condition::SyntaxError error;
-    std::optional<condition::Condition> parsed = condition::Condition::Parse(text, error);
+    const std::optional<condition::Condition> parsed = condition::Condition::Parse(text, error);
     if (parsed) {
       breaks.text = text;
-      breaks.condition = *std::move(parsed);
+      breaks.condition = *parsed;
     } else {
       a_condition += "; " + format::Printable(error.OneLine());
     }

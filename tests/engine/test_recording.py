@@ -8,7 +8,7 @@ from tests.support import host, marked_line, report, run_host, run_opscope, star
 HOST = "engine_scenarios"
 SOURCE = Path(__file__).with_name("scenarios.cc")
 
-pytestmark = pytest.mark.sanitized(HOST)
+pytestmark = pytest.mark.sanitized(HOST, "late_op")
 
 
 @pytest.mark.parametrize(
