@@ -144,7 +144,7 @@ HWY_INLINE bool TryVectors(D d, const T* data, int64_t size, internal::Summary& 
 
 template <typename T>
 HWY_INLINE bool TryValues(const T* data, int64_t size, internal::Summary& summary) {
-  if (!RoundingIsUnseen()) return false;
+  if (reinterpret_cast<uintptr_t>(data) % alignof(T) != 0 || !RoundingIsUnseen()) return false;
   const hn::ScalableTag<T> d;
   if (size >= static_cast<int64_t>(hn::Lanes(d))) return TryVectors(d, data, size, summary);
   // For AArch64, GCC 12 miscompiles the comparisons of one 64-bit lane, and a NaN would pass.
