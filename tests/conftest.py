@@ -7,6 +7,8 @@ import pytest
 from tests.support import BUILD, SHARED
 from tests.support.stock import stock_reader
 
+pytest.register_assert_rewrite("tests.torch.helpers")
+
 
 def pytest_addoption(parser):
     parser.addoption(

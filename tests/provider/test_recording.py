@@ -53,7 +53,7 @@ def test_tensors_come_back_as_they_were(tmp_path):
 def test_narrow_floats_are_widened_as_tensorflow_widens_them():
     source = """
 import ml_dtypes, numpy as np
-from opscope._reading import _FLOAT8, _float8
+from opscope._arrays import _FLOAT8, _float8
 for name in _FLOAT8:
     expected = np.arange(256, dtype="uint8").view(getattr(ml_dtypes, name)).astype("float64")
     np.testing.assert_array_equal([_float8(name, bits) for bits in range(256)], expected, name)

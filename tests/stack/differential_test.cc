@@ -85,7 +85,7 @@ void Continue() { CallTreeFunctions()[0](*g_path, 0); }
 
 bool g_in_fiber = false;
 
-void ThroughSignal(Path& path, uint32_t size) {
+[[maybe_unused]] void ThroughSignal(Path& path, uint32_t size) {
   g_path = &path;
   // On a fiber, the kernel cannot tell whether the alternate stack is in use.
   raise(size % 2 == 0 || g_in_fiber ? SIGUSR1 : SIGUSR2);

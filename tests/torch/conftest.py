@@ -3,9 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("tests.torch.helpers")
-
-from tests.torch.helpers import SETUPS, fork_server  # noqa: E402
+from tests.torch.helpers import SETUPS, fork_server
 
 
 @pytest.fixture(scope="package")
