@@ -43,7 +43,7 @@ def rows_of_results(results: dict[str, Any]) -> Iterator[Row]:
 
 def _run_program(program: Path) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["out=results.json", "repetitions=5", "min_time=0.2"]
+        flags = ["out=results.json", "repetitions=15", "min_time=0.2"]
         flags += ["enable_random_interleaving=true", "display_aggregates_only=true"]
         command = [str(program), *(f"--benchmark_{flag}" for flag in flags)]
         subprocess.run(command, check=True, stdout=sys.stderr, cwd=folder)
