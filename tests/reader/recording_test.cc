@@ -70,8 +70,8 @@ TEST_F(RecordingTest, AnOpPastTheLimitsOnRankOrDepthIsDamage) {
   for (const int excess : {0, 1}) {
     pb::DebugEvent wide;
     wide.mutable_execution()->set_op_type("Wide");
-    wide.mutable_details()->add_outputs()->mutable_shape()->Resize(format::kMaxStoredRank + excess,
-                                                                   300);
+    const std::vector<int64_t> shape(format::kMaxStoredRank + excess, 300);
+    wide.mutable_details()->add_outputs()->mutable_shape()->Add(shape.begin(), shape.end());
     pb::DebugEvent deep;
     for (int i = 0; i < format::kMaxStoredFrames + excess; ++i) {
       deep.mutable_execution()->mutable_code_location()->add_stack_frame_ids("1");

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import select
+import signal
 import struct
 import termios
 import time
@@ -76,6 +77,9 @@ def terminal(folder, *arguments, **variables):
 
     def take_terminal():
         fcntl.ioctl(0, termios.TIOCSCTTY)
+        # Tests that run in the background or under nohup inherit these as ignored.
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
 
     command = [OPSCOPE, "debug", *arguments]
     try:
