@@ -2,7 +2,7 @@ opscope_part(reading
   SOURCES store/definitions.cc store/layout.cc store/op.cc store/op_index.cc store/process.cc
           store/progress.cc store/record_file.cc store/recording.cc store/stacks.cc
           store/timeline.cc store/value.cc import/op_names.cc import/replay.cc info.cc words.cc
-          verdict/evidence.cc verdict/failure.cc verdict/findings.cc verdict/operands.cc
+          verdict/batches.cc verdict/evidence.cc verdict/failure.cc verdict/findings.cc verdict/operands.cc
           verdict/trail.cc verdict/trapped.cc verdict/verdict.cc
           report/failure_text.cc report/html.cc report/info_text.cc report/json.cc
           report/json_writer.cc report/page.cc report/phrases.cc report/stack_text.cc

@@ -24,6 +24,11 @@ def _ask(*arguments: str) -> tuple[int, str]:
     return result.returncode, result.stdout.decode(errors="replace")
 
 
+def body_of(page: str) -> str:
+    """The part of an HTML report that a notebook can take in."""
+    return page.partition("</title>\n")[2]
+
+
 def explain_error(folder: str) -> None:
     """Says below an uncaught error's traceback which non-finite value caused it."""
     status, answer = _ask("why", "--json", folder)
@@ -60,5 +65,4 @@ class Episode:
 
     def html(self) -> str:
         """After text()."""
-        page = _ask("export", self._folder, "--format", "html", "-o", "-", *self._where)[1]
-        return page.partition("</title>\n")[2]
+        return body_of(_ask("export", self._folder, "--format", "html", "-o", "-", *self._where)[1])

@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from opscope._arrays import to_array
+from opscope._own_run import body_of
 from opscope._private_reader import reader, require
 
 
@@ -15,7 +16,7 @@ class _Verdict(dict[str, Any]):
     page = ""
 
     def _repr_html_(self) -> str:
-        return self.page.partition("</title>\n")[2]
+        return body_of(self.page)
 
 
 class Recording:

@@ -20,6 +20,7 @@ size_t Walk(OpTable& table, size_t position, Deadline deadline, Visit visit) {
 
 void Join(Magnitudes::Point& point, const Magnitudes::Point& later) {
   point.ops += later.ops;
+  point.last_step = later.last_step;
   if (later.high > point.high) {
     point.high = later.high;
     point.peak = later.peak;
@@ -28,17 +29,19 @@ void Join(Magnitudes::Point& point, const Magnitudes::Point& later) {
   if (!point.not_finite) point.not_finite = later.not_finite;
 }
 
-void Add(Magnitudes::Series& series, const Magnitudes::Point& point) {
+void Add(Magnitudes::Series& series, const Magnitudes::Point& point, bool whole_steps) {
   std::vector<Magnitudes::Point>& points = series.points;
-  if (!points.empty() && points.back().ops < series.ops_per_point)
+  if (!points.empty() && (points.back().ops < series.ops_per_point ||
+                          (whole_steps && points.back().last_step == point.last_step))) {
     return Join(points.back(), point);
+  }
   if (points.size() == kMaxPoints) {
     for (size_t i = 0; i < kMaxPoints / 2; ++i) {
       points[i] = points[2 * i];
       Join(points[i], points[2 * i + 1]);
     }
     points.resize(kMaxPoints / 2);
-    series.ops_per_point *= 2;
+    series.ops_per_point = points.back().ops;
   }
   points.push_back(point);
 }
@@ -52,12 +55,16 @@ void Search::Advance(OpTable& table, Deadline deadline) {
 
 void Magnitudes::Advance(OpTable& table, Deadline deadline) {
   tested_ = Walk(table, tested_, deadline, [&](OpCursor& row) {
-    if (!matcher_.Matches(row)) return;
+    const bool gradient = by_ == By::kGradient;
+    if ((gradient && (row.entry().traits & kBackward) == 0) || !matcher_.Matches(row)) return;
     const Sample sample = {row.position(), row.entry().id, row.totals().step, row.entry().end_time};
     const std::optional<double> magnitude = row.totals().absmax();
     const bool not_finite = (row.entry().traits & kNotFinite) != 0;
-    Add(series_[by_module_ ? row.totals().module : row.site().type],
-        {1, sample, magnitude, magnitude, not_finite ? std::optional(sample) : std::nullopt});
+    const std::string& name = by_ == By::kModule ? row.totals().module : row.site().type;
+    Add(series_[gradient ? "backward ops" : name],
+        {1, sample, magnitude, magnitude, not_finite ? std::optional(sample) : std::nullopt,
+         sample.step},
+        gradient);
   });
 }
 

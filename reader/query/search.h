@@ -45,15 +45,18 @@ class Magnitudes {
     std::optional<double> low;
     std::optional<double> high;
     std::optional<Sample> not_finite;  // The first such op.
+    int64_t last_step = 0;
   };
   struct Series {
     uint64_t ops_per_point = 1;
     std::vector<Point> points;
   };
 
-  // A series for each type of op, or for each module.
-  explicit Magnitudes(condition::Condition where, bool by_module = false)
-      : matcher_(std::move(where)), by_module_(by_module) {}
+  // kGradient has one series, of backward ops, in which a step is never split.
+  enum class By : uint8_t { kType, kModule, kGradient };
+
+  explicit Magnitudes(condition::Condition where, By by = By::kType)
+      : matcher_(std::move(where)), by_(by) {}
 
   void Advance(OpTable& table, Deadline deadline);
 
@@ -62,7 +65,7 @@ class Magnitudes {
 
  private:
   Matcher matcher_;
-  bool by_module_;
+  By by_;
   size_t tested_ = 0;
   std::map<std::string, Series> series_;
 };

@@ -84,6 +84,9 @@ void PutOrigin(JsonWriter& json, const Origin& origin) {
   PutSighting(json, origin.birth);
   json.Field("birth", NameOf(origin.birth.value().lineage.birth()));
   json.Field("index", origin.element ? std::optional(origin.element->index) : std::nullopt);
+  const Batch batch = origin.batch.value_or(Batch());
+  json.Field("sample", batch.culprits.empty() ? std::nullopt : std::optional(batch.culprits[0]));
+  json.FieldOrNull("batch", batch.samples);
   PutObjectOrNull(json, "inner", origin.birth.inner, PutPlace);
   PutObjects(json, "inputs", origin.birth.op.inputs, PutValue);
   PutObjectOrNull(json, "cause", origin.cause, PutSighting);

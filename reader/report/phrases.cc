@@ -38,6 +38,17 @@ std::string Quoted(const std::string& label) {
   return label.empty() ? "" : absl::StrCat(" \"", format::Shortened(label, kLongName), "\"");
 }
 
+std::string SamplesIn(const Batch& batch) {
+  constexpr size_t kShown = 32;
+  const std::span<const int64_t> all = batch.culprits.empty() ? batch.samples : batch.culprits;
+  const char* start = all.size() == 1 ? "the bad row is sample " : "the bad rows are samples ";
+  return absl::StrCat(
+      batch.culprits.empty() ? "its batch holds samples " : start,
+      absl::StrJoin(all.first(std::min(all.size(), kShown)), ", "),
+      all.size() > kShown ? absl::StrCat(" and ", all.size() - kShown, " more") : "",
+      " of the data set");
+}
+
 }  // namespace
 
 const char* NameOf(State state) {
@@ -179,14 +190,35 @@ static bool IsFromOutside(const Sighting& birth) {
          (birth.op.flags & internal::kOpUnrecorded) == 0;
 }
 
-std::string BirthOf(const Sighting& birth) {
+static std::string BirthOf(const Sighting& birth) {
   const bool backward = (birth.op.flags & internal::kOpBackward) != 0;
   return absl::StrCat(KindOf(birth.value()), IsFromOutside(birth) ? " first seen in " : " born in ",
                       backward ? "the backward pass, in " : "");
 }
 
+std::string HeadlineOf(const Verdict& verdict) {
+  if (const Fault* fault = verdict.fault()) {
+    if (fault->origin) return BirthOf(fault->origin->birth);
+    return absl::StrCat(KindOf(fault->way.back().value()), " ", SymptomOf(*fault, verdict.state),
+                        "; the op that bore it is not in the recording");
+  }
+  if (verdict.outcome != Outcome::kHealthy) return verdict.why_unknown;
+  const bool none = verdict.harmless.empty() && verdict.suspects.empty();
+  const std::string processes =
+      (verdict.trapped ? " in " : " of ") + Count(verdict.processes, "process");
+  return absl::StrCat(none ? "no NaN or Inf " : "no fault ",
+                      verdict.trapped ? "under traps" : "in " + Count(verdict.ops_recorded, "op"),
+                      verdict.processes > 1 ? processes : "");
+}
+
+std::vector<std::string> RemarksOnLine(const Op& op) {
+  if (!op.node.empty()) return {"the line is the one that added this op to its graph"};
+  if ((op.flags & internal::kOpBackward) == 0) return {};
+  return {"the line is that of the forward op whose gradient this is"};
+}
+
 std::vector<std::string> RemarksOn(const Fault& fault, State state) {
-  if (!fault.origin) return {"the op that bore it is not in the recording"};
+  if (!fault.origin) return {};
   const Origin& origin = *fault.origin;
   const Sighting& birth = origin.birth;
   const bool outside = IsFromOutside(birth);
@@ -200,14 +232,13 @@ std::vector<std::string> RemarksOn(const Fault& fault, State state) {
   if (const std::string element = ElementOf(origin); !element.empty()) {
     remark("the first such element is " + element);
   }
+  if (origin.batch) remark(SamplesIn(*origin.batch));
   if (outside) remark("an input held it already: it comes from data, or from unrecorded code");
   if (unrecorded) remark("this line allocated the array, and compiled code or a file filled it");
   if (!outside && std::ranges::any_of(birth.op.inputs, is_unseen)) {
     remark("an input was not seen, and may have held it already");
   }
-  if ((birth.op.flags & internal::kOpBackward) != 0)
-    remark("the line is that of the forward op whose gradient this is");
-  if (!birth.op.node.empty()) remark("the line is the one that added this op to its graph");
+  std::ranges::for_each(RemarksOnLine(birth.op), remark);
   if ((birth.op.flags & internal::kOpOpaque) != 0) {
     remark("this op stands for many that could not be seen one by one");
   }

@@ -27,8 +27,9 @@ std::string PlaceOf(const Sighting& sighting, bool whole_path);
 std::string SymptomOf(const Fault& fault, State state);
 std::string SinkOf(const Sighting& symptom);
 
-// "NaN born in ", which the op's name completes.
-std::string BirthOf(const Sighting& birth);
+// What follows the outcome's name. For an origin "NaN born in ", which the op's name completes.
+std::string HeadlineOf(const Verdict& verdict);
+std::vector<std::string> RemarksOnLine(const Op& op);
 // What is known of the birth, and last what the value came to.
 std::vector<std::string> RemarksOn(const Fault& fault, State state);
 

@@ -104,15 +104,15 @@ class Writer {
             {std::move(remark), Style::kWarning}};
   }
 
+  void WriteHeadline(Span outcome, const std::string& subject = {}) {
+    page_.Line({std::move(outcome), {": " + HeadlineOf(verdict_) + subject, Style::kBold}});
+  }
+
   void WriteFault(const Fault& fault) {
-    const std::string symptom = SymptomOf(fault, verdict_.state);
     if (fault.origin) {
       WriteOrigin(fault);
     } else {
-      page_.Line({{"fault", Style::kError},
-                  {absl::StrCat(": ", KindOf(fault.way.back().value()), " ", symptom,
-                                "; the op that bore it is not in the recording"),
-                   Style::kBold}});
+      WriteHeadline({"fault", Style::kError});
     }
     if (fault.way.size() > 1 || !fault.origin) WriteWay(fault);
     if (!fault.candidates.empty()) {
@@ -160,8 +160,7 @@ class Writer {
   void WriteOrigin(const Fault& fault) {
     const Origin& origin = *fault.origin;
     const Sighting& birth = origin.birth;
-    page_.Line({{"fault", Style::kError},
-                {absl::StrCat(": ", BirthOf(birth), OpName(birth.op)), Style::kBold}});
+    WriteHeadline({"fault", Style::kError}, OpName(birth.op));
     const std::string function = birth.place ? birth.place->function : "";
     const std::string margin(std::to_string(birth.place ? birth.place->line + 2L : 0).size() + 1,
                              ' ');
@@ -316,15 +315,7 @@ class Writer {
 
   void WriteHealthy() {
     const std::vector<HarmlessBirth>& harmless = verdict_.harmless;
-    const bool none = harmless.empty() && verdict_.suspects.empty();
-    const bool trapped = verdict_.trapped;
-    const std::string seen = trapped ? "under traps" : "in " + Count(verdict_.ops_recorded, "op");
-    const std::string processes =
-        (trapped ? " in " : " of ") + Count(verdict_.processes, "process");
-    page_.Line({{"healthy", Style::kGood},
-                {absl::StrCat(none ? ": no NaN or Inf " : ": no fault ", seen,
-                              verdict_.processes > 1 ? processes : ""),
-                 Style::kBold}});
+    WriteHeadline({"healthy", Style::kGood});
     if (harmless.empty()) return;
     std::vector<Row> rows;
     for (size_t i = 0; i < std::min(harmless.size(), kHarmlessShown); ++i) {
@@ -343,7 +334,7 @@ class Writer {
   }
 
   void WriteUnknown() {
-    page_.Line({{"unknown", Style::kWarning}, {": " + verdict_.why_unknown, Style::kBold}});
+    WriteHeadline({"unknown", Style::kWarning});
     if (!verdict_.failed_check) return;
     page_.Section("A non-finite value " + SinkOf(*verdict_.failed_check) + ":");
     page_.Table({RowOf(*verdict_.failed_check, ProcessOf(*verdict_.failed_check))});

@@ -17,6 +17,7 @@ void AddDetails(const pb::Details& details, Op& op) {
   op.flags = details.flags();
   op.label = details.label();
   op.module = details.module();
+  op.samples.assign(details.samples().begin(), details.samples().end());
   if (details.has_duration_ns()) op.duration_ns = details.duration_ns();
   for (const pb::TensorDetails& input : details.inputs()) op.inputs.push_back(ValueOf(input));
   for (const pb::TensorDetails& output : details.outputs()) op.outputs.push_back(ValueOf(output));

@@ -36,6 +36,7 @@ struct Op {
   // Only an op that met a value that is not finite knows more of its inputs than their ids.
   std::vector<Value> inputs;
   std::vector<Value> outputs;
+  std::vector<int64_t> samples;  // As in pb::Details.
 };
 
 // Holds up to two descriptors, and is fastest going forwards. For one thread.

@@ -90,8 +90,11 @@ bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal) {
     } else if (field.number() == pb::Details::kInputsFieldNumber) {
       if (HasTooManyAxes(field.bytes())) return false;
       if ((TraitsOf(field.bytes()) & kNotFinite) != 0) entry.traits |= kReadsNotFinite;
+    } else if (field.number() == pb::Details::kSamplesFieldNumber) {
+      entry.traits |= kBatch;
     }
   }
+  if ((flags & internal::kOpBackward) != 0) entry.traits |= kBackward;
   if ((flags & internal::kOpTrapped) != 0) {
     entry.traits |= kTrapped;
   } else if ((flags & (internal::kOpUnfollowed | internal::kOpIdentity)) == 0) {

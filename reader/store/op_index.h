@@ -22,6 +22,8 @@ enum OpTrait : uint16_t {
   kReadsNotFinite = 16,
   kTrapped = 32,
   kFollowed = 64,  // It computes, and its source sees what is printed.
+  kBatch = 128,
+  kBackward = 256,
 };
 
 #pragma pack(push, 4)

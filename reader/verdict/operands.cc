@@ -55,6 +55,19 @@ std::optional<BadElement> FindElement(const TensorValues& output, bool is_nan,
 
 }  // namespace
 
+std::vector<size_t> BadRowsOf(const Process& process, const Value& value) {
+  const std::optional<TensorValues> values = KeptValuesOf(process, value);
+  if (!values || values->shape.empty()) return {};
+  const Elements elements(*values);
+  const size_t row_size = SizeOf(*values) / values->shape.front();
+  std::vector<size_t> rows;
+  for (size_t at = 0; at < SizeOf(*values); ++at) {
+    const size_t row = at / row_size;
+    if (!elements.IsFinite(at) && (rows.empty() || rows.back() != row)) rows.push_back(row);
+  }
+  return rows;
+}
+
 void ReadOperands(const Process& process, Origin& origin) {
   const Sighting& birth = origin.birth;
   if (birth.is_input) return;

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "reader/info.h"
 #include "reader/query/op_table.h"
+#include "reader/verdict/batches.h"
 #include "reader/verdict/evidence.h"
 #include "reader/verdict/failure.h"
 #include "reader/verdict/trapped.h"
@@ -122,6 +123,8 @@ Fault Explain(const Recording& recording, const Found& shown, bool seek_sender) 
     (receipt.is_input ? receipt.op.inputs : receipt.op.outputs)[receipt.output]
         .lineage.set_inferred(true);
   }
+  if (fault.origin)
+    fault.origin->batch = BatchOf((receiver ? *receiver : evidence).trail(), shown.way);
   if ((born.first().op.flags & internal::kOpTrapped) != 0) {
     for (const Mark& other : EarlierCompanions(evidence.trail(), born.first())) {
       AddCandidate(evidence.Sight(other), fault);

@@ -47,6 +47,12 @@ struct Sample {
   uint64_t id = 0;
 };
 
+// The batch of a loader that an origin was working on, as indices in the data set.
+struct Batch {
+  std::vector<int64_t> samples;
+  std::vector<int64_t> culprits;  // Those whose rows are not finite, where that is certain.
+};
+
 struct Origin {
   Sighting birth;
   std::optional<Sighting> cause;     // The mask or other non-finite input.
@@ -56,6 +62,7 @@ struct Origin {
       source;                  // Its lines, and those around `place`.
   std::vector<Sample> growth;  // Oldest first.
   std::optional<BadElement> element;
+  std::optional<Batch> batch;
 };
 
 struct Fault {

@@ -28,6 +28,8 @@ enum OpFlag : uint32_t {
   kOpUnrecorded = 1 << 18,       // Set by the engine: stands for code that wrote memory unseen.
   kOpTrapped = 1 << 19,          // One instruction, or one call of the C library, as traps saw it.
   kOpStandsForOthers = 1 << 20,  // Its tag also went to later births, whose stacks were not taken.
+  kOpReorders = 1 << 21,         // Its output's rows may be in another order than its input's.
+  kOpOptimizer = 1 << 22,        // Part of an optimizer's step.
 
   // From the marks of the frames inside the user's innermost, which are stored in their place.
   kOpInLibrary = 1 << 24,  // A library runs it, and not the user's line.

@@ -22,7 +22,10 @@ constexpr size_t kMaxWaitingOps = 4096;
 class WaitingOp {
  public:
   WaitingOp(const internal::OpCall& call, const internal::Turn& turn)
-      : call_(call), turn_(turn), slots_(call.inputs.size() + call.outputs.size()) {
+      : call_(call),
+        turn_(turn),
+        slots_(call.inputs.size() + call.outputs.size()),
+        samples_(call.samples.begin(), call.samples.end()) {
     operands_.assign(call.inputs.begin(), call.inputs.end());
     operands_.insert(operands_.end(), call.outputs.begin(), call.outputs.end());
     for (size_t i = 0; i < operands_.size(); ++i) {
@@ -51,7 +54,8 @@ class WaitingOp {
       const auto overwrites = [&](const Operand& output) {
         return Overlap(ExtentOf(*operand.view), ExtentOf(*output.view));
       };
-      if (!operand.on_device && operand.summary == nullptr && operand.view->data != nullptr &&
+      if (!operand.on_device && !operand.unread && operand.summary == nullptr &&
+          operand.view->data != nullptr &&
           (is_output || (in_doubt && std::ranges::none_of(outputs(), overwrites)))) {
         const bool wanted = TheRecorder().Summarises(operand.view->dtype);
         if (wanted) slots_[i].summary = SummaryOf(*operand.view);
@@ -102,6 +106,7 @@ class WaitingOp {
     }
     call_.inputs = internal::List<Operand>(operands_.data(), first_output);
     call_.outputs = internal::List<Operand>(outputs().data(), outputs().size());
+    call_.samples = samples_;
     TheRecorder().Commit(call_);
   }
 
@@ -126,6 +131,7 @@ class WaitingOp {
   internal::OpCall call_;
   internal::Turn turn_;
   std::vector<Slot> slots_;
+  std::vector<int64_t> samples_;
   std::vector<Operand> operands_;  // The inputs, then the outputs.
 };
 

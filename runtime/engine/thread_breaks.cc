@@ -83,7 +83,10 @@ __attribute__((noinline)) void ThreadRecorder::KeepOrigin(const Entry& entry, Va
                                                           Values outputs,
                                                           const judge::Origin& origin) {
   constexpr size_t kMostOperands = 8;
-  if (origin.op() != entry.id || origin.birth != judge::Birth::kComputed) return;
+  // What comes from outside has no operands to explain it, but in a batch its row names a sample.
+  const bool telling = origin.birth == judge::Birth::kComputed ||
+                       (origin.birth == judge::Birth::kOutside && has_batches_);
+  if (origin.op() != entry.id || !telling) return;
   OriginValues& store = session_->origin_values();
   if (!store.Wants(origin.site) || inputs.size() + outputs.size() > kMostOperands) return;
   Shielded(false, [&] {

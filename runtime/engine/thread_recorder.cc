@@ -175,7 +175,10 @@ void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, O
   const uint32_t label = session.Define(call.label);
   const uint32_t module = session.Define(call.module);
   const uint32_t graph = trace ? entry.slot : session.Define(entry.graph);
-  const bool written = WithRoom(journal::MaxOpBytes(inputs.size(), outputs.size()), [&](char* out) {
+  const size_t samples = call.samples.size() <= journal::kMaxSamples ? call.samples.size() : 0;
+  const size_t bytes =
+      journal::MaxOpBytes(inputs.size(), outputs.size()) + samples * sizeof(int64_t);
+  const bool written = WithRoom(bytes, [&](char* out) {
     new (out) journal::OpRecord{
         .timed = {.head = {0, trace ? RecordKind::kTrace : RecordKind::kOp,
                            static_cast<uint8_t>(inputs.size()),
@@ -199,6 +202,7 @@ void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, O
     for (const Value& input : inputs) out = Put(out, input.id);
     for (const Value& output : outputs) out = PutTensor(out, output);
     for (const Value& input : detailed) out = PutTensor(out, input);
+    for (size_t i = 0; i < samples; ++i) out = Put(out, call.samples[i]);
     return out;
   });
   if (written) {
@@ -206,6 +210,7 @@ void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, O
   } else {
     session.CountDropped();
   }
+  has_batches_ |= samples != 0;
   if (__builtin_expect(new_stack, 0)) session.SecureSources();
 }
 

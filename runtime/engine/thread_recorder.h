@@ -135,6 +135,7 @@ class ThreadRecorder {
   std::shared_ptr<Session> session_;
   const Config* config_ = nullptr;
   bool stores_outputs_ = false;
+  bool has_batches_ = false;
   std::unique_ptr<BreakFilter> filter_;    // Null without breakpoints.
   std::optional<BreakpointError> thrown_;  // Once the op's bookkeeping is done.
   uint64_t next_id_ = 0;

@@ -193,6 +193,7 @@ def test_training_shows_its_loss_modules_and_warning(browser, script, runs):
         browser.find(".hero p", "log(-1e+06) at [0]")
         browser.find(".steps .remark", "step 25: the loss has jumped")
         browser.find(".legend .key", "backward")
+        browser.find(".legend .key", "backward ops")
         browser.find(".legend .key", "1")
         browser.find(".plot:has(.warned):has(.here) circle.bad")
         assert browser.complaints() == []

@@ -83,6 +83,8 @@ struct OpCall {
   uint32_t flags = 0;        // OpFlag bits, from runtime/core/op_traits.h.
   OperandValues* values = nullptr;
   uint64_t context = 0;  // Tells apart the ops of one graph that have the same type and stack.
+  // For a loader's batch: each row's index in the data set, or ~index if the row is not finite.
+  List<int64_t> samples;
 };
 
 // What else happens in an op's turn, for a source whose ops may have to wait.

@@ -305,7 +305,7 @@ void Call::RecordIdentity(Thread& thread, const internal::Name* type, Sink sink)
 
 // The call's time goes to the first of its records.
 Op& Call::NewOp(const Thread& thread, const internal::Name* type, uint32_t flags) {
-  op_.Reset(type, GetSite(thread), InBackward(thread) ? flags | internal::kOpBackward : flags);
+  op_.Reset(type, GetSite(thread), flags | PhaseOf(thread));
   op_.start_ticks = std::exchange(start_ticks_, 0);
   op_.end_ticks = end_ticks_;
   return op_;

@@ -43,6 +43,38 @@ void ObserveTensor(const internal::Name* type, TensorHandle handle, internal::Si
   });
 }
 
+void MarkBadRows(const internal::View& batch, std::vector<int64_t>& samples) {
+  internal::View row = batch;
+  row.shape[0] = 1;
+  for (int64_t& sample : samples) {
+    if (!Recorder().Summarise(row).finite()) sample = ~sample;
+    row.data = static_cast<const char*>(row.data) + row.byte_strides[0];
+  }
+}
+
+// A batch is read only where it is known not to be finite.
+void Deliver(TensorHandle handle, internal::List<int64_t> samples, bool in_order) {
+  if (!IsObserving()) return;
+  OurOwnWork(t_thread, [&] {
+    const at::Tensor tensor = TensorOf(handle);
+    if (KindOf(tensor) != TensorKind::kReal || tensor.layout() != at::kStrided) return;
+    static const internal::Name* const type = Recorder().Intern("DataLoader");
+    Op op;
+    op.Reset(type, CurrentSite(t_thread), internal::kOpIdentity);
+    op.samples.assign(samples.begin(), samples.end());
+    Slot& batch = op.AddOutput(tensor);
+    batch.unread = true;
+    batch.is_on_device = false;
+    if (!in_order || batch.view.rank == 0 || batch.view.shape[0] != int64_t(samples.size())) {
+      op.flags |= internal::kOpReorders;
+    } else if (tensor.is_cpu() && batch.view.data != nullptr && IsTainted(ExtentOf(batch.view))) {
+      MarkBadRows(batch.view, op.samples);
+    }
+    op.inputs.push_back(batch);
+    Submit(op);
+  });
+}
+
 // A compiled graph frees and reuses its inputs as it goes, so they are judged beforehand.
 void JudgeNow(Slot& input) {
   if (input.is_on_device && !HasFractions(input.on_device)) input.view.data = nullptr;
@@ -61,8 +93,7 @@ OpaqueOp* BeginOpaque(const internal::Name* type, TensorHandles inputs, bool hid
   OpaqueOp* begun = nullptr;
   OurOwnWork(t_thread, [&] {
     auto op = std::make_unique<OpaqueOp>();
-    op->Reset(type, CurrentSite(t_thread), internal::kOpOpaque);
-    if (InBackward(t_thread)) op->flags |= internal::kOpBackward;
+    op->Reset(type, CurrentSite(t_thread), internal::kOpOpaque | PhaseOf(t_thread));
     for (TensorHandle input : inputs) JudgeNow(op->AddInput(TensorOf(input)));
     op->start_ticks = Recorder().Now();
     op->hides_inside = hide_inside;
@@ -126,6 +157,7 @@ void EndOpaque(OpaqueOp* begun, TensorHandles intact, bool replayed) {
 }  // namespace
 
 extern "C" OPSCOPE_EXPORT const Adapter opscope_torch_adapter = {
-    SetModuleFinder, WatchTensor, ObserveTensor, BeginOpaque, FinishOpaque, EndOpaque, Pause};
+    SetModuleFinder, WatchTensor, ObserveTensor, BeginOpaque,
+    FinishOpaque,    EndOpaque,   Pause,         Deliver};
 
 }  // namespace opscope::pytorch

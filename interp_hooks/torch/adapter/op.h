@@ -28,6 +28,7 @@ struct Op {
   bool waits_for_device = false;  // The op itself has, as item() does.
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
+  std::vector<int64_t> samples;
 
   // Keeps the vectors' memory.
   void Reset(const internal::Name* new_type, Site new_site, uint32_t new_flags) {

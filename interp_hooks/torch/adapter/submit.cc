@@ -105,6 +105,7 @@ void Defer(Op& op) {
   call.start_ticks = op.start_ticks;
   call.end_ticks = op.end_ticks;
   call.flags = op.flags;
+  call.samples = op.samples;
   std::optional<KeptValues> values;
   if (op.turn.urgent) call.values = &values.emplace(op.inputs, op.outputs);
   Engine().devices->Defer(call, op.turn);

@@ -40,6 +40,7 @@ struct Slot {
   internal::Summary summary;
   bool summarised = false;
   bool by_value = false;
+  bool unread = false;
   internal::Sink sink = internal::Sink::kNone;
   at::Tensor on_device;  // The values, if only their device may read them.
   bool is_on_device = false;
@@ -53,6 +54,7 @@ struct Slot {
     operand.summary = summarised ? &summary : nullptr;
     operand.sink = sink;
     operand.by_value = by_value;
+    operand.unread = unread;
     operand.on_device = is_on_device;
     operand.whole = whole;
     operand.readable = readable;

@@ -12,6 +12,7 @@
 #include "../common/steps.h"
 #include "engine.h"
 #include "failure.h"
+#include "runtime/core/op_traits.h"
 
 namespace opscope::pytorch {
 
@@ -57,6 +58,12 @@ void OurOwnWork(Thread& thread, Work work) {
 // Checkpointing reruns a forward pass inside the backward one, with gradients switched back on.
 inline bool InBackward(const Thread& thread) {
   return thread.backward.running && (thread.backward.grad_mode || !c10::GradMode::is_enabled());
+}
+
+// As an OpFlag. An optimizer's closure may run a backward pass, and modules.
+inline uint32_t PhaseOf(const Thread& thread) {
+  if (InBackward(thread)) return internal::kOpBackward;
+  return thread.in_optimizer && !c10::GradMode::is_enabled() ? internal::kOpOptimizer : 0U;
 }
 
 inline Site CurrentSite(const Thread& thread) {

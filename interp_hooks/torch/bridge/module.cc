@@ -80,6 +80,21 @@ PyObject* Observe(PyObject* arguments) {
   Py_RETURN_NONE;
 }
 
+PyObject* Deliver(PyObject* arguments) {
+  TensorHandle tensor = nullptr;
+  PyObject* samples = nullptr;
+  int in_order = 0;
+  if (PyArg_ParseTuple(arguments, "O&Sp", ToHandle, &tensor, &samples, &in_order) == 0) {
+    return nullptr;
+  }
+  g_adapter->deliver(
+      tensor,
+      internal::List<int64_t>(reinterpret_cast<const int64_t*>(PyBytes_AS_STRING(samples)),
+                              PyBytes_GET_SIZE(samples) / sizeof(int64_t)),
+      in_order != 0);
+  Py_RETURN_NONE;
+}
+
 PyObject* BeginOpaque(PyObject* arguments) {
   const char* type = nullptr;
   std::vector<TensorHandle> inputs;
@@ -146,6 +161,7 @@ PyMODINIT_FUNC PyInit__torch_bridge() {
                                   pt::Method<pt::InModule>("in_module"),
                                   pt::Method<pt::Watch>("watch"),
                                   pt::Method<pt::Observe>("observe"),
+                                  pt::Method<pt::Deliver>("deliver"),
                                   pt::Method<pt::BeginOpaque>("begin_opaque"),
                                   pt::Method<pt::FinishOpaque>("finish_opaque"),
                                   pt::Method<pt::EndOpaque>("end_opaque"),

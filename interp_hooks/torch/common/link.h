@@ -37,6 +37,8 @@ struct Adapter {
   void (*end_opaque)(OpaqueOp* op, TensorHandles intact, bool replayed);
   // Calls nest. While paused nothing is recorded, and nothing is asked of a device.
   void (*pause)(bool paused);
+  // A loader has handed the tensor out. If `in_order`, row i is from the data set's `samples[i]`.
+  void (*deliver)(TensorHandle tensor, internal::List<int64_t> samples, bool in_order);
 };
 
 inline constexpr char kAdapterSymbol[] = "opscope_torch_adapter";

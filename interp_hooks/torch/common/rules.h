@@ -86,43 +86,17 @@ inline uint32_t FlagsOfAten(std::string_view name) {
     return internal::kOpSelects | internal::kOpWritesPart;
   }
   if (StartsWith(name, "scatter_")) return internal::kOpWritesPart;
-  if (IsOneOf(name, {"index",
-                     "index_select",
-                     "gather",
-                     "take",
-                     "take_along_dim",
-                     "masked_select",
-                     "embedding",
-                     "where",
-                     "cat",
-                     "concat",
-                     "stack",
-                     "hstack",
-                     "vstack",
-                     "clone",
-                     "copy",
-                     "to",
-                     "_to_copy",
-                     "type_as",
-                     "contiguous",
-                     "reshape",
-                     "flatten",
-                     "repeat",
-                     "tile",
-                     "repeat_interleave",
-                     "roll",
-                     "flip",
-                     "pad",
-                     "constant_pad_nd",
-                     "triu",
-                     "tril",
-                     "diag",
-                     "sort",
-                     "topk",
-                     "fill",
-                     "full",
-                     "full_like",
-                     "new_full"})) {
+  if (IsOneOf(name, {"index", "index_select", "gather", "take", "take_along_dim", "masked_select",
+                     "flip", "roll", "sort", "topk"})) {
+    return internal::kOpSelects | internal::kOpReorders;
+  }
+  if (IsOneOf(
+          name,
+          {"embedding",  "where",           "cat",     "concat", "stack",    "hstack",
+           "vstack",     "clone",           "copy",    "to",     "_to_copy", "type_as",
+           "contiguous", "reshape",         "flatten", "repeat", "tile",     "repeat_interleave",
+           "pad",        "constant_pad_nd", "triu",    "tril",   "diag",     "fill",
+           "full",       "full_like",       "new_full"})) {
     return internal::kOpSelects;
   }
   return 0;

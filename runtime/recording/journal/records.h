@@ -13,6 +13,7 @@ enum class RecordKind : uint8_t { kPadding, kOp, kTrace, kRegion };
 
 // An op with more is recorded in parts.
 inline constexpr size_t kMaxOperands = 128;
+inline constexpr size_t kMaxSamples = 4096;
 
 struct RecordHead {
   uint32_t bytes;
@@ -33,7 +34,7 @@ struct TimedRecord {
   uint32_t region;
 };
 
-// Followed by the inputs' ids, then a tensor for each output and each detailed input.
+// Followed by the inputs' ids, a tensor for each output and each detailed input, and any samples.
 struct OpRecord {
   TimedRecord timed;
   uint64_t id;

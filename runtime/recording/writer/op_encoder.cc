@@ -28,6 +28,7 @@ class RecordCursor {
       : next_(reinterpret_cast<const char*>(&record)), left_(record.head.bytes) {}
 
   bool ok() const { return ok_; }
+  size_t left() const { return left_; }
 
   template <typename T>
   const T* Take(size_t count) {
@@ -146,6 +147,7 @@ struct OpEncoder::Op {
   std::span<const uint64_t> input_ids;
   std::span<const Tensor> outputs;
   std::span<const Tensor> inputs;
+  std::span<const uint64_t> samples;
 };
 
 void OpEncoder::SetMode(uint32_t mode) {
@@ -212,6 +214,7 @@ void OpEncoder::PutDetails(WireWriter& out, const Op& op, uint64_t ordinal) cons
       if (input.summary != nullptr) out.Integer(14, input.summary->zero);
     });
   }
+  PutIds(out, 13, op.samples);
 }
 
 void OpEncoder::PutExecution(WireWriter& out, const Op& op, std::string_view location) const {
@@ -259,10 +262,12 @@ __attribute__((flatten)) bool OpEncoder::Encode(const journal::TimedRecord& reco
   if (tensor_count > tensors.size()) return false;
   for (size_t i = 0; i < tensor_count; ++i) cursor.TakeTensor(tensors[i]);
   if (!cursor.ok()) return false;
+  const size_t sample_count = cursor.left() / sizeof(uint64_t);
   const Op op = {op_record,
                  {input_ids, head.input_count},
                  {tensors.data(), head.output_count},
-                 {tensors.data() + head.output_count, head.detailed_input_count}};
+                 {tensors.data() + head.output_count, head.detailed_input_count},
+                 {cursor.Take<uint64_t>(sample_count), sample_count}};
 
   const bool trace = head.kind == RecordKind::kTrace;
   std::string_view prepared;

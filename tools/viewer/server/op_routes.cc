@@ -5,6 +5,7 @@
 
 #include "reader/query/neighbours.h"
 #include "reader/query/ops_text.h"
+#include "reader/report/phrases.h"
 #include "reader/store/source_text.h"
 #include "reader/store/stacks.h"
 #include "tools/viewer/server/page_json.h"
@@ -97,9 +98,11 @@ std::string Plot(Request& request) {
   const std::optional<condition::Condition> where = condition::Condition::Parse(text, error);
   if (!where) throw std::invalid_argument(error.OneLine());
   ProcessView& view = request.process();
-  const std::string by = request.Text("by") == "module" ? "module" : "op";
+  using By = reader::Magnitudes::By;
+  const std::string name = request.Text("by");
+  const By by = name == "module" ? By::kModule : (name == "gradient" ? By::kGradient : By::kType);
   reader::Magnitudes& plot =
-      view.plots.Get(by + ' ' + text, [&] { return reader::Magnitudes(*where, by == "module"); });
+      view.plots.Get(name + ' ' + text, [&] { return reader::Magnitudes(*where, by); });
   plot.Advance(view.table, SliceEnd());
   const double start_time = view.table.process().metadata().start_time;
 
@@ -107,7 +110,7 @@ std::string Plot(Request& request) {
   const auto add_point = [&](const reader::Magnitudes::Point& point) {
     AddSample(point.peak, start_time, json);
     json.Field("ops", point.ops);
-    json.Field("low", point.low);
+    json.Field("low", by == By::kGradient ? point.high : point.low);
     json.Field("high", point.high);
     if (point.not_finite)
       json.Object("bad", [&] { AddSample(*point.not_finite, start_time, json); });
@@ -169,7 +172,7 @@ std::string OneOp(Request& request) {
     json.Field("thread", op.thread);
     json.Field("time", op.wall_time - process.metadata().start_time);
     json.Field("region", process.metadata().RegionName(op.region));
-    json.Field("traced", !op.node.empty());
+    json.Field("remarks", reader::RemarksOnLine(op));
     const auto graph = process.graphs().by_id.find(op.graph_id);
     json.Field("graph", graph != process.graphs().by_id.end() ? graph->second.name : "");
     json.Field("input_count", neighbours.inputs.size());

@@ -56,7 +56,7 @@ class VerdictWriter {
   std::string Write() {
     json_.Object([&] {
       json_.Field("outcome", NameOf(verdict_.outcome));
-      json_.Field("why_unknown", verdict_.why_unknown);
+      json_.Field("headline", HeadlineOf(verdict_));
       json_.Field("notes", verdict_.notes);
       json_.Field("text", ToText(verdict_, {}));
       json_.Field("info", [&] { json_.Raw(ToJson(InfoOf(run_.recording()))); });
@@ -112,9 +112,7 @@ class VerdictWriter {
   }
 
   void AddFault(const reader::Fault& fault) {
-    json_.Field("symptom", SymptomOf(fault, verdict_.state));
     json_.Field("remarks", RemarksOn(fault, verdict_.state));
-    json_.Field("last_kind", KindOf(fault.way.back().value()));
     json_.Field("gap", fault.way_has_gap);
     json_.Field("other_ranks", fault.other_ranks);
     AddList("way", fault.way);
@@ -122,7 +120,6 @@ class VerdictWriter {
     if (!fault.origin) return;
     const reader::Origin& origin = *fault.origin;
     json_.Field("birth", reader::NameOf(origin.birth.value().lineage.birth()));
-    json_.Field("headline", BirthOf(origin.birth));
     if (origin.birth.inner) json_.Field("inner", InnerPlaceOf(origin.birth));
     json_.Object("origin", [&] { Add(origin.birth); });
     if (origin.cause) json_.Object("cause", [&] { Add(*origin.cause); });

@@ -25,3 +25,6 @@ export function placeText(place) {
 export const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
 
 export const lineCondition = ({ file, line }) => `file == ${quoted(file)} and line == ${line}`;
+
+export const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
+export const sentence = (text) => capital(text).replace(/\.?$/, ".");

@@ -1,8 +1,9 @@
 // One op in full, beside the list.
 import { follow, get, whenChanged } from "./api.js";
 import { fill, h, notice } from "./dom.js";
+import { sentence } from "./format.js";
 import { facts, healthBadge } from "./links.js";
-import { opFacts, opParts, opRemarks } from "./op_parts.js";
+import { opFacts, opParts } from "./op_parts.js";
 import { state } from "./state.js";
 
 // `onLoad` is called with each op that has been fetched.
@@ -15,7 +16,7 @@ export function inspector(onLoad) {
   const drawHeading = whenChanged((op, message) => {
     body.hidden = !op;
     if (!op) return fill(heading, notice(message));
-    const remarks = opRemarks(op).map((text) => text && h("p.dim", text));
+    const remarks = op.remarks.map((text) => h("p.dim", sentence(text)));
     const title = h("h1", h("span.op", op.name), healthBadge(op.value));
     return fill(heading, title, facts([`id ${op.id}`, ...opFacts(op)]), remarks);
   });

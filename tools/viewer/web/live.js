@@ -1,9 +1,10 @@
 // A live program: the op at which it has stopped, and the buttons that move it on.
 import { follow, get, post, whenChanged } from "./api.js";
 import { fill, h } from "./dom.js";
+import { sentence } from "./format.js";
 import { facts, opLink, placeLink } from "./links.js";
 import { attachCard, breakpointsCard, programsCard } from "./live_cards.js";
-import { opFacts, opParts, opRemarks } from "./op_parts.js";
+import { opFacts, opParts } from "./op_parts.js";
 import { birthText } from "./preview.js";
 import { chosenProgram, live } from "./programs.js";
 import { go, linkTo } from "./state.js";
@@ -40,7 +41,7 @@ function stopRemarks(op, process) {
   const whose = op.outputs.includes(bad) ? "output" : "input";
   return [
     bad && [`Its ${whose} holds ${bad.counts}, `, birthText(bad.born, process), ". "],
-    opRemarks(op).filter(Boolean).join(" "),
+    op.remarks.map(sentence).join(" "),
   ];
 }
 

@@ -20,13 +20,6 @@ export function opFacts(op) {
   ];
 }
 
-export function opRemarks(op) {
-  return [
-    op.backward && "The line is that of the forward op whose gradient this is.",
-    op.traced && "The line is the one that added this op to its graph.",
-  ];
-}
-
 function valueRows(label, word, values, total, process) {
   const link = (op) => ("id" in op ? opLink({ ...op, process }) : h("span.op", op.name));
   const rows = values.map((value, i) => [

@@ -9,7 +9,7 @@ const MARGIN = { left: 60, right: 14, top: 34, bottom: 24 };
 const BAD_ROW = 13; // Above the scale, for ops that are not finite.
 const MAX_SERIES = 6;
 
-const when = (sample) => (sample.step ? `step ${sample.step}` : seconds(sample.time));
+const when = (sample, { last }) => (last.step ? `step ${sample.step}` : seconds(sample.time));
 
 // About four round steps that span the values: powers of ten, or within one of those, even steps.
 function tickValues(all) {
@@ -58,17 +58,17 @@ function axes({ y: yOf, ticks, first, last }, width, anyBad) {
   return [
     ticks.map((value) => rule(yOf(value), number(value))),
     anyBad && svg("g.bad-row", rule(BAD_ROW, "Inf/NaN")),
-    label(MARGIN.left, HEIGHT - 6, "start", when(first)),
-    last !== first && label(width - MARGIN.right, HEIGHT - 6, "end", when(last)),
+    label(MARGIN.left, HEIGHT - 6, "start", when(first, { last })),
+    last !== first && label(width - MARGIN.right, HEIGHT - 6, "end", when(last, { last })),
   ];
 }
 
 // Adds what can be pointed at to `targets`.
-function seriesMarks({ name, points }, index, { x, y }, targets) {
+function seriesMarks({ name, points }, index, { x, y, last }, targets) {
   const finite = points.filter((point) => point.high !== null);
   const path = (key) => finite.map((point) => `${x(point.position)},${y(point[key])}`);
   const target = (sample, cy, text) => {
-    targets.push({ sample, cx: x(sample.position), cy, text: `${name}, ${when(sample)}: ${text}` });
+    targets.push({ sample, cx: x(sample.position), cy, text: `${name}, ${when(sample, { last })}: ${text}` });
     return { cx: x(sample.position), cy, r: 3 };
   };
   const dots = finite.map((point) => {
@@ -110,7 +110,7 @@ function chart(series, width, { position, process, warned }) {
       width,
       height: HEIGHT,
       role: "img",
-      "aria-label": `Largest magnitude from ${when(scale.first)} to ${when(scale.last)}`,
+      "aria-label": `Largest magnitude from ${when(scale.first, scale)} to ${when(scale.last, scale)}`,
       onpointermove: (event) => point(nearest(event)),
       onpointerleave: () => point({ cx: -10, cy: -10, text: "" }),
       onclick: (event) => go({ tab: "ops", op: nearest(event).sample.id, process }),

@@ -2,13 +2,11 @@
 import { follow, get, whenChanged } from "./api.js";
 import { coloured, excerpt } from "./code.js";
 import { fill, h, notice, section } from "./dom.js";
-import { count, grouped } from "./format.js";
+import { capital, count, grouped, sentence } from "./format.js";
 import { facts, healthBadge, opLink, placeLink } from "./links.js";
 import { opFacts, opParts } from "./op_parts.js";
 import { plotCard } from "./plot.js";
 import { stackCard } from "./stack.js";
-
-const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 
 function steps(sightings, remark = () => null) {
   const step = (sighting, index) =>
@@ -39,11 +37,11 @@ function wayCard(fault) {
 }
 
 function headline(verdict) {
-  const { fault, failure, outcome, info } = verdict;
+  const { fault, failure } = verdict;
   if (fault?.origin) {
     const { origin, inner, other_ranks: ranks } = fault;
     return {
-      title: [fault.headline, opLink(origin)],
+      title: [verdict.headline, opLink(origin)],
       place: placeLink(origin.place, origin.process),
       remarks: [
         inner && `Inside a library: ${inner}.`,
@@ -52,17 +50,11 @@ function headline(verdict) {
       ],
     };
   }
-  if (fault) {
-    return { title: `${fault.last_kind} ${fault.symptom}`, remarks: fault.remarks.map(sentence) };
-  }
-  if (failure) {
+  if (failure && !fault) {
     const { type, message } = failure.chain[0];
     return { title: type, place: placeLink(failure.place, failure.process), remarks: [message] };
   }
-  if (outcome === "healthy") {
-    return { title: `No fault in ${count(info.ops_recorded, "op")}`, remarks: [] };
-  }
-  return { title: "The recording cannot tell", remarks: [sentence(verdict.why_unknown)] };
+  return { title: capital(verdict.headline), remarks: [] };
 }
 
 function hero(verdict, op, processes) {
@@ -134,8 +126,9 @@ function create() {
   const printed = h("details.card", { hidden: "" }, h("summary", "As text"), text);
   const left = h(".column", originLeft, failedLeft, found);
   const loss = plotCard("Loss", { optional: true });
+  const gradients = plotCard("Gradient norm (largest element)", { optional: true, by: "gradient" });
   const modules = plotCard("Magnitude by module", { optional: true, by: "module" });
-  const right = h(".column", loss.element, originRight, modules.element, failedRight, run, printed);
+  const right = h(".column", loss.element, gradients.element, originRight, modules.element, failedRight, run, printed);
   let failed = null;
   let loaded = null;
 
@@ -156,6 +149,7 @@ function create() {
     const process = verdict.fault?.origin?.process;
     const warned = verdict.warnings.map(({ step }) => step);
     loss.show('op == "backward"', status, op?.position, process, warned);
+    gradients.show("", status, op?.position, process, warned);
     modules.show('module ~ "."', status, op?.position, process, warned);
   }
 

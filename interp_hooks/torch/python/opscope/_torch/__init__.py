@@ -7,7 +7,7 @@ import functools
 import torch
 
 from opscope import _native, _torch_bridge
-from opscope._torch import build, compiled, state
+from opscope._torch import batches, build, compiled, state
 
 
 @functools.cache
@@ -26,3 +26,4 @@ def install() -> None:
     else:
         state.install(state.AdapterSinks())
         compiled.install()
+        batches.install()
