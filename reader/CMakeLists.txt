@@ -2,7 +2,7 @@ opscope_part(reading
   SOURCES store/definitions.cc store/layout.cc store/op.cc store/op_index.cc store/process.cc
           store/progress.cc store/record_file.cc store/recording.cc store/stacks.cc
           store/timeline.cc store/value.cc import/op_names.cc import/replay.cc info.cc words.cc
-          verdict/batches.cc verdict/evidence.cc verdict/failure.cc verdict/findings.cc verdict/operands.cc
+          verdict/batches.cc verdict/blind_spots.cc verdict/evidence.cc verdict/failure.cc verdict/findings.cc verdict/operands.cc
           verdict/trail.cc verdict/trapped.cc verdict/verdict.cc
           report/failure_text.cc report/html.cc report/info_text.cc report/json.cc
           report/json_writer.cc report/page.cc report/phrases.cc report/stack_text.cc
@@ -18,9 +18,9 @@ opscope_part(analysis
           provider/graph_blobs.cc provider/op_blobs.cc profile/figures.cc
           profile/flat.cc profile/ledger.cc profile/profile_json.cc profile/profile_text.cc
           profile/tree.cc diff/align.cc diff/compare.cc diff/diff.cc diff/diff_report.cc
-          diff/steps.cc diff/threads.cc export/cali.cc export/chrome_trace.cc cali/attributes.cc
+          diff/rounding.cc diff/steps.cc diff/threads.cc export/cali.cc export/chrome_trace.cc cali/attributes.cc
           cali/encoding.cc cali/figures.cc cali/read.cc cali/stream.cc model/comparison.cc
-          model/comparison_json.cc model/comparison_text.cc model/filter.cc model/names.cc
+          model/comparison_json.cc model/comparison_text.cc model/ending.cc model/filter.cc model/names.cc
           model/runs.cc model/step.cc model/values.cc
   DEPENDS opscope_reading absl::cleanup)
 

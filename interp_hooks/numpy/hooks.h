@@ -28,6 +28,7 @@ bool HookAllocator(void** table);
 // methods.cc: methods written in C.
 bool HookMethod(PyObject* method, Function function);
 bool HookUfuncMethod(PyObject* method, Traits traits);
+bool HideConstructor(PyTypeObject* type);  // What it calls is then not recorded.
 
 // indexing.cc: a[key], a[key] = value, iteration, and the end of an array's life.
 void HookIndexing();

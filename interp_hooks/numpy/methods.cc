@@ -84,7 +84,16 @@ PyObject* CallOnUfunc(Method original, Function function, PyObject* ufunc, Param
   return kHandler(original, function, ufunc, rest...);
 }
 
+int ConstructUnobserved(initproc original, Function /*function*/, PyObject* self, PyObject* values,
+                        PyObject* keywords) {
+  return Unobserved([&] { return original(self, values, keywords); });
+}
+
 }  // namespace
+
+bool HideConstructor(PyTypeObject* type) {
+  return Trampolines<ConstructUnobserved, 1>::Patch(type->tp_init, {});
+}
 
 bool HookMethod(PyObject* method, Function function) {
   PyMethodDef* definition = DefinitionOf(method);

@@ -75,6 +75,12 @@ PyObject* OnScalars(PyObject* /*module*/, PyObject* arguments) {
   return Boolean(HookArithmetic(type, floating != 0) && (floating == 0 || HookConversions(type)));
 }
 
+PyObject* OnConstructor(PyObject* /*module*/, PyObject* arguments) {
+  PyTypeObject* type = nullptr;
+  if (PyArg_ParseTuple(arguments, "O!", &PyType_Type, &type) == 0) return nullptr;
+  return Boolean(HideConstructor(type));
+}
+
 int AddRoles(PyObject* module) {
   constexpr std::pair<const char*, Role> kRoles[] = {
       {"COMPUTES", Role::kComputes}, {"POINTWISE", Role::kPointwise},
@@ -108,6 +114,7 @@ PyMODINIT_FUNC PyInit__numpy_hooks() {
                                   {"hook_method", numpy::OnMethod, METH_VARARGS},
                                   {"hook_ufunc_method", numpy::OnUfuncMethod, METH_VARARGS},
                                   {"hook_scalars", numpy::OnScalars, METH_VARARGS},
+                                  {"hide_constructor", numpy::OnConstructor, METH_VARARGS},
                                   {}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
                                    "opscope._numpy_hooks",

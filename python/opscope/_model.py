@@ -91,7 +91,7 @@ class TreeScapeModel(list[Run]):
             raise TypeError("sort() takes either a metadata key or key=")
 
     def to_dataframe(self) -> Any:
-        """A pandas DataFrame whose row i is run i: its metadata, then NAME_min to NAME_sum.
+        """A pandas DataFrame whose row i is run i: its metadata, verdict, and NAME_min to NAME_sum.
 
         Where such a name is a metadata key too, the column of times ends in "_seconds".
         """
@@ -104,6 +104,8 @@ class TreeScapeModel(list[Run]):
             columns[key] = pandas.Series(values, dtype=object if whole else None)
             if whole and all(abs(value) < 2**53 for value in values if value is not None):
                 columns[key] = columns[key].astype(float)
+        if any(run.verdict for run in self):
+            columns.setdefault("verdict", pandas.Series([run.verdict for run in self]))
         for name in dict.fromkeys(name for run in self for name in run.perftree):
             figures = [run.perftree.get(name, {}) for run in self]
             for metric in dict.fromkeys([*METRICS, *(key for each in figures for key in each)]):

@@ -13,6 +13,7 @@ _Run = tuple[
     tuple[tuple[str, ...], bytes],
     tuple[dict[str, float], ...],
     tuple[str, ...],
+    str,
 ]
 
 def open(path: str, /) -> _Recording: ...

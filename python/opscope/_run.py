@@ -35,6 +35,7 @@ class Run:
         self.perftree = perftree
         self.read_from = reader
         self.childrenMap = {} if childrenMap is None else childrenMap
+        self.verdict: str | None = None  # Of a recording, as `opscope why` gives it.
         self._types: dict[str, str] | None = None
         self._tree: PackedTree | None = None
         self._others: tuple[Figures, ...] = ()  # For each node, if its file has other metrics.

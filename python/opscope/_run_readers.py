@@ -46,9 +46,10 @@ class Reader:
             batch = paths[start : start + _BATCH]
             results = reader.read_runs(batch, recordings, min(threads, _BATCH), names)
             for source, result in zip(batch, results, strict=True):
-                metadata, types, perftree, children, tree, by_path, notes = result
+                metadata, types, perftree, children, tree, by_path, notes, verdict = result
                 run = Run(metadata, perftree, self, children)
                 run._types, run._tree, run._others = types, tree, by_path
+                run.verdict = verdict or None
                 self._runs.append(run)
                 for note in notes:
                     noted.setdefault(note, []).append(source)

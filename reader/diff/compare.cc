@@ -13,6 +13,7 @@ namespace {
 using reader::TensorValues;
 using reader::Value;
 using Number = long double;  // Holds every 64-bit integer.
+using Typed = std::pair<Number, DType>;
 
 // With all the digits that it takes to tell it from its neighbours in its type.
 std::string Exact(Number number, DType dtype) {
@@ -50,15 +51,20 @@ bool HasCounts(const Value& value) { return (value.nan | value.neg_inf | value.p
 
 }  // namespace
 
+std::string Gap::TextOf(size_t side) const {
+  const Typed* number = std::get_if<Typed>(&sides[side]);
+  return number != nullptr ? Exact(number->first, number->second) : std::get<0>(sides[side]);
+}
+
 std::optional<Gap> CompareSummaries(const Value& a, const Value& b, const Tolerance& tolerance) {
   if ((a.shape && b.shape && *a.shape != *b.shape) || (a.size && b.size && *a.size != *b.size)) {
-    return Gap{"shape", TypeOf(a), TypeOf(b), HUGE_VAL, HUGE_VAL};
+    return Gap{"shape", {TypeOf(a), TypeOf(b)}, HUGE_VAL, HUGE_VAL};
   }
   if (a.health == reader::Health::kUnknown || b.health == reader::Health::kUnknown) return {};
   if (a.health != b.health ||
       (HasCounts(a) && HasCounts(b) &&
        std::tie(a.nan, a.neg_inf, a.pos_inf) != std::tie(b.nan, b.neg_inf, b.pos_inf))) {
-    return Gap{"NaN and Inf", NonFinite(a), NonFinite(b), HUGE_VAL, HUGE_VAL};
+    return Gap{"NaN and Inf", {NonFinite(a), NonFinite(b)}, HUGE_VAL, HUGE_VAL};
   }
   if (!a.range || !b.range) return {};
   using reader::Range;
@@ -72,7 +78,9 @@ std::optional<Gap> CompareSummaries(const Value& a, const Value& b, const Tolera
     const double scale = figure == &Range::mean ? magnitude : std::max(std::abs(x), std::abs(y));
     const auto excess = static_cast<double>(Excess(x, y, scale, tolerance));
     if (excess <= (gap ? gap->absolute : 0)) continue;
-    gap = {a.size == 1 ? "value" : name, Exact(x, a.dtype), Exact(y, b.dtype), excess,
+    gap = {a.size == 1 ? "value" : name,
+           {Typed(x, a.dtype), Typed(y, b.dtype)},
+           excess,
            Relative(excess, magnitude)};
   }
   return gap;
@@ -100,8 +108,7 @@ std::optional<Gap> CompareValues(const TensorValues& a, const TensorValues& b,
   }
   if (differing == 0) return {};
   return Gap{ElementName(a, worst),
-             Exact(of_a.Number(worst), a.dtype),
-             Exact(of_b.Number(worst), b.dtype),
+             {Typed(of_a.Number(worst), a.dtype), Typed(of_b.Number(worst), b.dtype)},
              static_cast<double>(largest),
              Relative(largest, magnitude),
              differing};

@@ -1,8 +1,10 @@
 // Whether, and by how much, one output differs between two runs.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "reader/query/tensors.h"
 
@@ -17,12 +19,13 @@ struct Tolerance {
 // The largest of an output's differences that are beyond the tolerance.
 struct Gap {
   std::string what;  // "mean", "element [2, 0]", "shape"...
-  std::string a;
-  std::string b;
+  std::array<std::variant<std::string, std::pair<long double, DType>>, 2> sides;
   // Both infinite where no distance applies: shapes, or a number against a NaN.
   double absolute = 0;
   double relative = 0;    // To the largest magnitude in either output.
   uint64_t elements = 0;  // How many differ, if values were compared.
+
+  std::string TextOf(size_t side) const;
 };
 
 std::optional<Gap> CompareSummaries(const reader::Value& a, const reader::Value& b,

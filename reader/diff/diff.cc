@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "reader/diff/rounding.h"
 #include "reader/diff/threads.h"
 #include "reader/info.h"
 #include "reader/store/progress.h"
 #include "reader/store/source_text.h"
+#include "reader/verdict/blind_spots.h"
 #include "reader/words.h"
 #include "runtime/core/format/dtypes.h"
+#include "runtime/core/op_traits.h"
 
 namespace opscope::diff {
 namespace {
@@ -18,9 +21,14 @@ using reader::Process;
 
 constexpr size_t kMaxUnpairedShown = 4;
 constexpr size_t kMaxGrowth = 24;
+constexpr double kLeastJump = 16;  // Four bits.
 
 void NoteOnce(Diff& diff, std::string note) {
   if (std::ranges::count(diff.notes, note) == 0) diff.notes.push_back(std::move(note));
+}
+
+void Doubt(Diff& diff, std::string reason) {
+  if (diff.why_unknown.empty()) diff.why_unknown = std::move(reason);
 }
 
 double EndOf(const Parting& parting) {
@@ -35,15 +43,16 @@ class Side {
       : table_(process), row_(table_), values_(process), sources_(process) {}
 
   reader::OpTable& table() { return table_; }
+  reader::OpCursor& row() { return row_; }
 
   // Lasts until the next call.
   const Op& OpOf(const Step& step) {
-    row_.Seek(step.position);
+    if (row_.position() != step.position) row_.Seek(step.position);
     return row_.op();
   }
 
-  bool Judges(const Step& step) const {
-    return (table_.timeline().EntryAt(step.position).traits & reader::kJudged) != 0;
+  uint16_t TraitsOf(const Step& step) const {
+    return table_.timeline().EntryAt(step.position).traits;
   }
 
   absl::StatusOr<reader::TensorValues> ValuesOf(const Op& op, size_t output) {
@@ -73,26 +82,70 @@ class ProcessDiff {
         diff_(diff),
         rank_(b.rank()),
         with_values_(ModeOf(a) == pb::FULL_TENSOR && ModeOf(b) == pb::FULL_TENSOR),
-        threads_(ReadSteps(a_.table(), b_.table())),
-        results_a_(threads_[0]),
-        results_b_(threads_[1]) {}
+        progress_("Comparing", a_.table().size()) {}
 
-  void Run() {
-    for (const auto& [a, b] : PairThreads(threads_[0], threads_[1])) CompareThreads(*a, *b);
+  // For as long as the first threads keep in step, nothing needs to be held in memory.
+  void Run(const condition::Condition& where) {
+    std::array<Sites, 2> sites = HashSites(a_.table(), b_.table());
+    StepReader steps_a(a_.row(), std::move(sites[0]), where);
+    StepReader steps_b(b_.row(), std::move(sites[1]), where);
+    const bool one_thread =
+        HasOneThread(a_.table().process()) && HasOneThread(b_.table().process());
+    for (;;) {
+      const Step* a = steps_a.NextOfFirstThread();
+      const Step* b = steps_b.NextOfFirstThread();
+      const bool has_gaps = steps_a.first_has_gaps() || steps_b.first_has_gaps();
+      if (a == nullptr || b == nullptr || a->site != b->site ||
+          (has_gaps && a->sequence != b->sequence) || (!one_thread && a->outputs != b->outputs)) {
+        break;
+      }
+      Visit(*a, *b);
+    }
+    const Threads rest_a = steps_a.TakeRest();
+    const Threads rest_b = steps_b.TakeRest();
+    if (std::ranges::any_of(rest_a, &Thread::has_gaps) ||
+        std::ranges::any_of(rest_b, &Thread::has_gaps)) {
+      Doubt(diff_, "earlier ops are gone, so the runs may have parted before these");
+      NoteOnce(diff_,
+               "earlier ops are gone, and the rest were paired by their number in the thread");
+    }
+    size_t current = 0;
+    const bool firsts_paired =
+        (one_thread || track_.pairs != 0) && !rest_a.empty() && !rest_b.empty();
+    AlignThreads(rest_a, rest_b, firsts_paired, [&](size_t track, const Step* a, const Step* b) {
+      if (std::exchange(current, track) != track) EndTrack();
+      a != nullptr&& b != nullptr ? Visit(*a, *b)
+                                  : VisitSingle(a != nullptr ? 0 : 1, a != nullptr ? *a : *b);
+    });
+    EndTrack();
   }
 
  private:
   // A pair that differs.
   struct Finding {
-    const Step* a;
-    const Step* b;
+    Step a;
+    Step b;
     size_t output;
     Gap gap;
     uint64_t pairs_before;
   };
 
+  // What a pair of threads has come to.
+  struct Track {
+    std::vector<Finding> growth;
+    std::optional<Finding> last;
+    std::array<std::vector<Step>, 2> unpaired;
+    uint64_t pairs = 0;
+    double jump = 0;
+  };
+
+  static bool HasOneThread(const Process& process) {
+    return std::max(process.ops(format::kExecution).last_thread(),
+                    process.ops(format::kTraces).last_thread()) <= 1;
+  }
+
   std::optional<Finding> ComparePair(const Step& a, const Step& b) {
-    if (!with_values_ && a.outputs == b.outputs && a_.Judges(a)) {
+    if (!with_values_ && a.outputs == b.outputs && (a_.TraitsOf(a) & reader::kJudged) != 0) {
       ++diff_.by_summaries;
       return {};
     }
@@ -109,10 +162,16 @@ class ProcessDiff {
         by_values = true;
       } else {
         gap = CompareSummaries(x, y, diff_.tolerance);
-        by_summaries |=
-            gap || (x.health != reader::Health::kUnknown && y.health != reader::Health::kUnknown);
+        const bool seen =
+            x.health != reader::Health::kUnknown && y.health != reader::Health::kUnknown;
+        by_summaries |= gap || seen;
+        if (!seen && x.floating() && (op_a.flags & internal::kOpIdentity) == 0) {
+          Doubt(diff_, "the numbers of " + op_a.type + " were not recorded");
+        }
       }
-      if (gap && (!worst || gap->relative > worst->gap.relative)) worst = {&a, &b, i, *gap, 0};
+      if (gap && (!worst || gap->relative > worst->gap.relative)) {
+        worst = {a, b, i, *std::move(gap), track_.pairs};
+      }
     }
     diff_.by_summaries += by_summaries ? 1 : 0;
     diff_.by_values += by_values && !by_summaries ? 1 : 0;
@@ -130,59 +189,51 @@ class ProcessDiff {
     return true;
   }
 
-  void CompareThreads(const Thread& thread_a, const Thread& thread_b) {
-    std::vector<Finding> growth;
-    std::optional<Finding> last;
-    std::array<std::vector<const Step*>, 2> unpaired;
-    uint64_t pairs = 0;
-    reader::Progress progress("Comparing", thread_a.steps.size());
-    const auto visit = [&](const Step* a, const Step* b) {
-      if (a == nullptr || b == nullptr) {
-        const size_t side = a != nullptr ? 0 : 1;
-        ++diff_.unpaired[side];
-        if (!growth.empty()) return;
-        unpaired[side].push_back(a != nullptr ? a : b);
-        if (unpaired[side].size() > kMaxUnpairedShown) unpaired[side].erase(unpaired[side].begin());
-        return;
-      }
-      progress.Reach(pairs++);
-      std::optional<Finding> finding = ComparePair(*a, *b);
-      const bool moved = a->outputs != b->outputs && results_b_.HasElsewhere(*a, &thread_b) &&
-                         results_a_.HasElsewhere(*b, &thread_a);
-      if (!finding || moved) {
-        if (growth.empty()) unpaired = {};
-        return;
-      }
-      ++diff_.differing;
-      finding->pairs_before = pairs - 1;
-      last = std::move(finding);
-      if (growth.empty() ||
-          (growth.size() < kMaxGrowth && last->gap.relative > 10 * growth.back().gap.relative)) {
-        growth.push_back(*std::exchange(last, std::nullopt));
-      }
-    };
-    if (thread_a.has_gaps || thread_b.has_gaps) {
-      NoteOnce(diff_,
-               "earlier ops are gone, so the runs may have parted before these, and ops were "
-               "paired by their number in the thread");
-      AlignByNumber(thread_a.steps, thread_b.steps, visit);
-    } else {
-      Align(thread_a.steps, thread_b.steps, visit);
+  void VisitSingle(size_t side, const Step& step) {
+    Side& own = side == 0 ? a_ : b_;
+    if (side == 1 && rounding_.mixed()) rounding_.Pass(own.OpOf(step));
+    ++diff_.unpaired[side];
+    if (!diff_.first_unpaired) diff_.first_unpaired = own.Sight(step);
+    if (!track_.growth.empty()) return;
+    std::vector<Step>& unpaired = track_.unpaired[side];
+    unpaired.push_back(step);
+    if (unpaired.size() > kMaxUnpairedShown) unpaired.erase(unpaired.begin());
+  }
+
+  void Visit(const Step& a, const Step& b) {
+    progress_.Reach(a.position);
+    std::optional<Finding> finding = ComparePair(a, b);
+    ++track_.pairs;
+    const double jump =
+        a.outputs != b.outputs || rounding_.mixed() ? rounding_.Jump(a_.OpOf(a), b_.OpOf(b)) : 0;
+    std::vector<Finding>& growth = track_.growth;
+    if (!finding) {
+      if (growth.empty()) track_.unpaired = {};
+      return;
     }
-    if (last) growth.push_back(*last);
-    if (!growth.empty()) Offer(growth, unpaired);
+    ++diff_.differing;
+    if (jump > std::max(track_.jump, kLeastJump)) track_ = {.pairs = track_.pairs, .jump = jump};
+    track_.last = std::move(finding);
+    if (growth.empty() || (growth.size() < kMaxGrowth &&
+                           track_.last->gap.relative > 10 * growth.back().gap.relative)) {
+      growth.push_back(*std::exchange(track_.last, std::nullopt));
+    }
   }
 
   // A cause ends before its effects, in whichever thread or rank they are.
-  void Offer(const std::vector<Finding>& growth,
-             const std::array<std::vector<const Step*>, 2>& unpaired) {
-    Parting parting = {rank_};
+  void EndTrack() {
+    auto [growth, last, unpaired, pairs, jump] = std::exchange(track_, {});
+    diff_.mixed_precision |= rounding_.mixed();
+    if (last) growth.push_back(*last);
+    if (growth.empty()) return;
+    Parting parting = {.rank = rank_, .jump = jump};
     for (const auto& [a, b, output, gap, pairs_before] : growth) {
-      parting.growth.push_back({{a_.Sight(*a), b_.Sight(*b)}, output, gap, pairs_before});
+      parting.growth.push_back({{a_.Sight(a), b_.Sight(b)}, output, gap, pairs_before});
     }
-    for (const Step* step : unpaired[0]) parting.unpaired[0].push_back(a_.Sight(*step));
-    for (const Step* step : unpaired[1]) parting.unpaired[1].push_back(b_.Sight(*step));
-    if (!diff_.parting || EndOf(parting) < EndOf(*diff_.parting))
+    for (const Step& step : unpaired[0]) parting.unpaired[0].push_back(a_.Sight(step));
+    for (const Step& step : unpaired[1]) parting.unpaired[1].push_back(b_.Sight(step));
+    const auto order = [](const Parting& one) { return std::pair(one.jump == 0, EndOf(one)); };
+    if (!diff_.parting || order(parting) < order(*diff_.parting))
       diff_.parting = std::move(parting);
   }
 
@@ -191,15 +242,17 @@ class ProcessDiff {
   Diff& diff_;
   int rank_;
   bool with_values_;
-  std::array<Threads, 2> threads_;
-  Results results_a_;
-  Results results_b_;
+  reader::Progress progress_;
+  Rounding rounding_;
+  Track track_;
 };
 
 // By rank, and within a rank by the order in which they started.
 std::map<std::pair<int, size_t>, const Process*> ProcessesOf(const reader::Recording& recording) {
   std::vector<const Process*> all;
-  for (const auto& process : recording.processes()) all.push_back(process.get());
+  for (const auto& process : recording.processes()) {
+    if (reader::Timeline(*process).size() != 0) all.push_back(process.get());
+  }
   std::ranges::stable_sort(
       all, {}, [](const Process* process) { return process->metadata().process().pid(); });
   std::map<int, size_t> counts;
@@ -210,24 +263,26 @@ std::map<std::pair<int, size_t>, const Process*> ProcessesOf(const reader::Recor
 }
 
 void AddLimits(const reader::Recording& recording, const char* name, Diff& diff) {
-  for (const std::string& note : reader::InfoOf(recording).notes) {
-    NoteOnce(diff, std::string(name) + ": " + note);
+  const reader::Info info = reader::InfoOf(recording);
+  for (const std::string& note : info.notes) NoteOnce(diff, std::string(name) + ": " + note);
+  if (const std::string why = WhyUnknown(recording, info); !why.empty()) {
+    Doubt(diff, std::string("in ") + name + ", " + why);
   }
+  if (info.state == reader::State::kRunning) Doubt(diff, std::string(name) + " is still going");
   const Process& first = *recording.processes().front();
   const pb::TensorDebugMode mode = ModeOf(first);
-  if (mode == pb::NO_TENSOR || mode == pb::SHAPE) {
-    NoteOnce(diff, std::string(name) +
-                       " holds no values or summaries; record it with "
-                       "OPSCOPE_MODE=FULL_HEALTH");
-  } else if (mode != pb::FULL_TENSOR && !first.metadata().ours()) {
+  if (mode != pb::FULL_TENSOR && !first.metadata().ours()) {
     NoteOnce(diff, std::string(name) + " has only TensorFlow's summaries, which tell NaN and Inf");
   }
 }
 
 }  // namespace
 
-Diff Compare(const reader::Recording& a, const reader::Recording& b, const Tolerance& tolerance) {
+Diff Compare(const reader::Recording& a, const reader::Recording& b, const Tolerance& tolerance,
+             const condition::Condition& where) {
   Diff diff = {{a.folder(), b.folder()}, tolerance};
+  AddLimits(a, "A", diff);
+  AddLimits(b, "B", diff);
   // Two single processes are compared whatever their ranks, so one rank can be held against
   // another.
   auto processes_a = ProcessesOf(a);
@@ -238,13 +293,25 @@ Diff Compare(const reader::Recording& a, const reader::Recording& b, const Toler
   size_t alone = processes_a.size() + processes_b.size();
   for (const auto& [key, process] : processes_a) {
     if (!processes_b.contains(key)) continue;
-    ProcessDiff(*process, *processes_b[key], diff).Run();
+    ProcessDiff(*process, *processes_b[key], diff).Run(where);
     alone -= 2;
   }
-  if (alone != 0)
-    NoteOnce(diff, "not compared, for want of a partner: " + reader::Count(alone, "process"));
-  AddLimits(a, "A", diff);
-  AddLimits(b, "B", diff);
+  if (alone != 0) {
+    const std::string note =
+        "not compared, for want of a partner: " + reader::Count(alone, "process");
+    NoteOnce(diff, note);
+    Doubt(diff, note);
+  }
+  if (const uint64_t count = diff.unpaired[0] + diff.unpaired[1]; count != 0) {
+    Doubt(diff, "no difference was found, but " + reader::Count(count, "op") +
+                    " ran in only one of the runs");
+  }
+  if (diff.by_values + diff.by_summaries == 0) Doubt(diff, "there was no op to compare");
+  if (diff.mixed_precision && diff.parting && diff.parting->jump == 0) {
+    NoteOnce(diff,
+             "the runs have two precisions, and at no op does the error jump beyond what rounding "
+             "explains");
+  }
   return diff;
 }
 

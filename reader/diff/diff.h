@@ -8,6 +8,7 @@
 
 #include "reader/diff/compare.h"
 #include "reader/store/recording.h"
+#include "runtime/core/condition/condition.h"
 
 namespace opscope::diff {
 
@@ -33,6 +34,9 @@ struct Parting {
   std::vector<Difference> growth;
   // Each run's ops without a partner that came just before the first.
   std::array<std::vector<Sighting>, 2> unpaired;
+  // For runs in two precisions, where the first is the op at which the error jumps most: by what
+  // factor. Else 0.
+  double jump = 0;
 };
 
 struct Diff {
@@ -43,10 +47,15 @@ struct Diff {
   uint64_t by_summaries = 0;
   uint64_t differing = 0;
   std::array<uint64_t, 2> unpaired{};
+  std::optional<Sighting> first_unpaired;
+  bool mixed_precision = false;
+  std::string why_unknown;  // Empty if all was compared.
   std::vector<std::string> notes;
 };
 
-Diff Compare(const reader::Recording& a, const reader::Recording& b, const Tolerance& tolerance);
+// Of the ops that meet `where`.
+Diff Compare(const reader::Recording& a, const reader::Recording& b, const Tolerance& tolerance,
+             const condition::Condition& where);
 
 // Whole lines, safe to print.
 std::string ToText(const Diff& diff, bool colour);

@@ -25,7 +25,7 @@ constexpr size_t kLongLine = 160;
 
 std::string_view VerdictOf(const Diff& diff) {
   if (diff.parting) return "different";
-  return diff.by_values + diff.by_summaries != 0 ? "same" : "unknown";
+  return diff.why_unknown.empty() ? "same" : "unknown";
 }
 
 std::string_view BasisOf(const Diff& diff) {
@@ -60,7 +60,7 @@ void WriteFirst(const Parting& parting, Page& page) {
   const Difference& first = parting.growth.front();
   const Sighting& b = first.sides[1];
   page.Line({{"different", Style::kError},
-             ": the runs part at ",
+             parting.jump != 0 ? ": the error jumps at " : ": the runs part at ",
              {OpName(b.op), Style::kBold},
              ", ",
              {PlaceOf(b, false), Style::kPlace},
@@ -82,10 +82,15 @@ void WriteFirst(const Parting& parting, Page& page) {
       b.op.outputs.size() > 1 ? "Output " + std::to_string(first.output) : "Output";
   if (first.output < b.op.outputs.size()) heading += ", " + TypeOf(b.op.outputs[first.output]);
   page.Section(heading + ": " + gap.what);
-  std::vector<Row> rows = {{{"A", Style::kBold}, gap.a}, {{"B", Style::kBold}, gap.b}};
+  std::vector<Row> rows = {{{"A", Style::kBold}, gap.TextOf(0)},
+                           {{"B", Style::kBold}, gap.TextOf(1)}};
   if (std::isfinite(gap.absolute)) {
     rows.push_back({"off by " + Brief(gap.absolute) + ", which is " + Brief(gap.relative) +
                     " of the largest magnitude"});
+  }
+  if (parting.jump != 0) {
+    rows.push_back({Grouped(std::lround(parting.jump)) +
+                    " times what rounding and its inputs' errors explain"});
   }
   if (gap.elements > 1)
     rows.push_back({Grouped(gap.elements) + " numbers differ, and this one most"});
@@ -118,7 +123,7 @@ void WriteGrowth(const Parting& parting, Page& page) {
                     measured ? Brief(gap.absolute) : "-",
                     OpName(sides[1].op),
                     {PlaceOf(sides[1], false), Style::kPlace},
-                    measured ? "" : gap.what + ": " + gap.a + " against " + gap.b});
+                    measured ? "" : gap.what + ": " + gap.TextOf(0) + " against " + gap.TextOf(1)});
   }
   page.Section("How it grows");
   page.Table(rows);
@@ -167,8 +172,8 @@ void PutDifference(JsonWriter& json, const Difference& difference, const Parting
   json.Field("ops_later", difference.pairs_before - parting.growth.front().pairs_before);
   json.Field("output", difference.output);
   json.Field("what", gap.what);
-  json.Field("a", gap.a);
-  json.Field("b", gap.b);
+  json.Field("a", gap.TextOf(0));
+  json.Field("b", gap.TextOf(1));
   json.Field("absolute", gap.absolute);
   json.Field("relative", gap.relative);
 }
@@ -182,9 +187,13 @@ std::string ToText(const Diff& diff, bool colour) {
     WriteUnpaired(*diff.parting, page);
     WriteGrowth(*diff.parting, page);
   } else if (VerdictOf(diff) == "same") {
-    page.Line({{"same", Style::kGood}, ": no difference in the ops that both runs have"});
+    page.Line({{"same", Style::kGood}, ": the runs agree in every op"});
   } else {
-    page.Line({{"unknown", Style::kWarning}, ": the runs share no op whose numbers were recorded"});
+    page.Line({{"unknown", Style::kWarning}, ": " + diff.why_unknown});
+    if (const std::optional<Sighting>& op = diff.first_unpaired) {
+      page.Section("The first op without a partner");
+      page.Table({{OpName(op->op), {PlaceOf(*op, false), Style::kPlace}, SourceOf(*op)}});
+    }
   }
   WriteCounts(diff, page);
   page.Notes(diff.notes);
@@ -196,6 +205,8 @@ std::string ToJson(const Diff& diff) {
   const Parting parting = diff.parting.value_or(Parting());
   json.Object([&] {
     json.Field("verdict", VerdictOf(diff));
+    json.FieldOrNull("reason", diff.parting ? "" : diff.why_unknown);
+    json.Field("jump", parting.jump != 0 ? std::optional(parting.jump) : std::nullopt);
     json.Field("first", [&] {
       if (!diff.parting) return json.Value(nullptr);
       json.Object([&] { PutDifference(json, parting.growth.front(), parting); });

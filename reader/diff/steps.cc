@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 #include <set>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "reader/import/op_names.h"
-#include "reader/store/progress.h"
 #include "reader/store/source_text.h"
 #include "runtime/core/op_traits.h"
 
@@ -24,29 +21,24 @@ uint64_t Mix(uint64_t hash, uint64_t value) {
 }
 
 uint64_t Mix(uint64_t hash, const std::string& text) {
-  return Mix(hash, std::hash<std::string>()(text));
+  return text.empty() ? hash : Mix(hash, std::hash<std::string>()(text));
 }
 
-struct SiteHashes {
-  uint64_t stack = 0;
-  uint64_t line = 0;
-  bool has_text = true;
-};
-
-using Sites = std::array<std::vector<SiteHashes>, 2>;  // Of executions, and of traces.
-
 // A site without text is known by its lines' numbers, or by offsets.
-Sites HashSites(const OpTable& table) {
+Sites SitesOf(OpTable& table) {
   const reader::Process& process = table.process();
   reader::SourceText sources(process);
   Sites sites;
   for (const format::File file : {format::kExecution, format::kTraces}) {
     for (uint32_t site = 0; site < process.ops(file).sites().size(); ++site) {
       const reader::Site& where = process.ops(file).sites()[site];
-      SiteHashes hashes = {.stack = Mix(where.slot, where.name)};
+      SiteHashes hashes = {.stack = Mix(where.slot, where.name),
+                           .type = Mix(0, table.FactsOf(file, site).type)};
       uint64_t numbers = 0;
       for (const frames::Frame& frame : process.FramesOf(process.LocationOf(file, site))) {
+        hashes.imports |= frame.file.starts_with("<frozen importlib");
         if (!table.rules().IsUsersOwn(frame)) continue;
+        hashes.imports = false;
         const std::optional<std::string_view> line = sources.Find(frame);
         hashes.has_text = line.has_value();
         hashes.line = Mix(0, frame.function);
@@ -84,7 +76,7 @@ void DistrustNumbers(Sites& a, Sites& b) {
 }
 
 Step StepOf(const Op& op, const SiteHashes& site) {
-  const uint64_t kind = Mix(Mix(Mix(op.outputs.size(), op.type), op.label), op.node);
+  const uint64_t kind = Mix(Mix(Mix(op.outputs.size(), site.type), op.label), op.node);
   uint64_t shapes = 0;
   uint64_t outputs = 0;
   for (const reader::Value& value : op.outputs) {
@@ -107,47 +99,59 @@ Step StepOf(const Op& op, const SiteHashes& site) {
           .has_text = site.has_text};
 }
 
-Threads ReadThreads(OpTable& table, const Sites& sites) {
-  struct Reading {
-    Thread thread;
-    std::array<uint64_t, 2> counts{};
-  };
-  std::map<uint32_t, Reading> by_number;
-  absl::flat_hash_set<int64_t> initialised;
-  reader::OpCursor row(table);
-  reader::Progress progress("Reading", table.size());
-  const bool ours = table.process().metadata().ours();
-  for (size_t position = 0; position < table.size(); ++position) {
-    progress.Reach(position);
-    row.Seek(position);
-    const Op& op = row.op();
-    const size_t file = op.ref.file == format::kTraces ? 1 : 0;
-    auto& [thread, counts] = by_number[op.thread];
-    const uint64_t sequence = ours ? op.sequence : counts[file];
-    thread.has_gaps |= sequence != counts[file]++;
-    const uint32_t traits = TraitsOf(table.process(), op);
-    if (op.outputs.empty() || (traits & internal::kOpUninitialised) != 0) continue;
-    if ((traits & internal::kOpWritesPart) != 0 && !op.inputs.empty() &&
-        !initialised.contains(op.inputs[0].tensor_id)) {
-      continue;
-    }
-    for (const reader::Value& output : op.outputs) initialised.insert(output.tensor_id);
-    Step& step = thread.steps.emplace_back(StepOf(op, sites[file][op.site]));
-    step.sequence = 2 * sequence + file;
-    step.position = static_cast<uint32_t>(position);
-  }
-  Threads threads;
-  for (auto& [number, reading] : by_number) threads.push_back(std::move(reading.thread));
-  return threads;
-}
-
 }  // namespace
 
-std::array<Threads, 2> ReadSteps(OpTable& a, OpTable& b) {
-  Sites sites_a = HashSites(a);
-  Sites sites_b = HashSites(b);
-  DistrustNumbers(sites_a, sites_b);
-  return {ReadThreads(a, sites_a), ReadThreads(b, sites_b)};
+std::array<Sites, 2> HashSites(OpTable& a, OpTable& b) {
+  std::array<Sites, 2> sites = {SitesOf(a), SitesOf(b)};
+  DistrustNumbers(sites[0], sites[1]);
+  return sites;
+}
+
+StepReader::StepReader(reader::OpCursor& row, Sites sites, const condition::Condition& where)
+    : row_(row), sites_(std::move(sites)), matcher_(where) {}
+
+bool StepReader::IsInitialised(const Op& op, uint32_t traits) {
+  if (op.outputs.empty() || (traits & internal::kOpUninitialised) != 0) return false;
+  const auto bit = [](const reader::Value& value) { return uint64_t{1} << (value.tensor_id & 63); };
+  if ((traits & internal::kOpWritesPart) != 0 && !op.inputs.empty() &&
+      (initialised_[op.inputs[0].tensor_id >> 6] & bit(op.inputs[0])) == 0) {
+    return false;
+  }
+  for (const reader::Value& output : op.outputs) initialised_[output.tensor_id >> 6] |= bit(output);
+  return true;
+}
+
+const Step* StepReader::NextOfFirstThread() {
+  const reader::Process& process = row_.table().process();
+  while (position_ < row_.table().size()) {
+    row_.Seek(position_++);
+    const Op& op = row_.op();
+    const size_t file = op.ref.file == format::kTraces ? 1 : 0;
+    if (by_number_.empty()) first_ = op.thread;
+    auto& [thread, counts] = by_number_[op.thread];
+    const uint64_t sequence = process.metadata().ours() ? op.sequence : counts[file];
+    thread.has_gaps |= sequence != counts[file]++;
+    const SiteHashes& site = sites_[file][op.site];
+    if (!IsInitialised(op, TraitsOf(process, op)) || site.imports || !matcher_.Matches(row_))
+      continue;
+    Step& step = op.thread == first_ ? given_.emplace() : thread.steps.emplace_back();
+    step = StepOf(op, site);
+    step.sequence = 2 * sequence + file;
+    step.position = static_cast<uint32_t>(position_ - 1);
+    if (op.thread == first_) return &step;
+  }
+  given_.reset();
+  return nullptr;
+}
+
+Threads StepReader::TakeRest() {
+  for (const Step* step = given_ ? &*given_ : nullptr; step != nullptr;
+       step = NextOfFirstThread()) {
+    by_number_[first_].thread.steps.push_back(*step);
+  }
+  Threads threads;
+  for (auto& [number, reading] : by_number_) threads.push_back(std::move(reading.thread));
+  return threads;
 }
 
 }  // namespace opscope::diff

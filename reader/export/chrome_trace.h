@@ -9,7 +9,7 @@
 namespace opscope::exports {
 
 // `write` gets the text piece by piece.
-void WriteChromeTrace(const reader::Recording& recording,
+void WriteChromeTrace(const reader::Recording& recording, bool with_modules,
                       absl::FunctionRef<void(std::string_view)> write);
 
 }  // namespace opscope::exports

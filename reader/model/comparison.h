@@ -16,7 +16,7 @@ struct Query {
   bool reverse = false;
 };
 
-// A key that had one value in all runs before a step and another in all from then on.
+// A key whose values before a step are none of those after it, in the two runs around the step.
 struct Change {
   std::string key;
   const profile::Metadatum* before;  // Null where it is missing.
@@ -25,7 +25,7 @@ struct Change {
 
 struct Slowdown {
   std::vector<std::string_view> path;
-  Step step;  // Of inclusive time, averaged over ranks.
+  Step step;  // Of inclusive time, averaged over ranks. A new region had 0 before.
   const Run* since;
   size_t runs_before;
   size_t runs_after;
@@ -35,6 +35,8 @@ struct Slowdown {
 struct Group {
   std::vector<std::optional<profile::Metadatum>> values;  // One for each of Query::group.
   std::vector<const Run*> runs;
+  const Run* latest = nullptr;
+  size_t compared = 0;
   // The largest loss first. A region is left out if slower ones inside it account for its loss.
   std::vector<Slowdown> slower;
 };
@@ -43,6 +45,8 @@ struct Group {
 struct Comparison {
   Query query;
   std::vector<Group> groups;
+
+  bool HasFinding() const;  // A slower region, or a fault in a group's latest run.
 };
 
 // `runs` are in order of launch.

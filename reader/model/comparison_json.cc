@@ -14,6 +14,8 @@ void AddValue(std::string_view key, const profile::Metadatum* datum, JsonWriter&
 void AddRun(const Run& run, JsonWriter& json) {
   json.Field("path", run.path);
   json.Field("time", run.Seconds());
+  json.FieldOrNull("verdict", run.tree.verdict);
+  json.FieldOrNull("left_out", run.LeftOut());
   json.Object("metadata", [&] {
     for (const profile::Metadatum& datum : run.tree.metadata) AddValue(datum.key, &datum, json);
   });
@@ -23,6 +25,7 @@ void AddRun(const Run& run, JsonWriter& json) {
 void AddSlowdown(const Slowdown& slowdown, JsonWriter& json) {
   json.Field("region", slowdown.path.back());
   json.Field("path", slowdown.path);
+  json.Field("new", slowdown.step.before == 0);
   json.Field("before", slowdown.step.before);
   json.Field("after", slowdown.step.after);
   json.Field("noise", slowdown.step.noise);

@@ -26,12 +26,6 @@ constexpr size_t kNameBytes = 60;
 
 std::string Cell(const profile::Metadatum* datum) { return Shortened(TextOf(datum), kCellBytes); }
 
-// Keys that say nothing that a run's name and date do not.
-bool IsBookkeeping(std::string_view key) {
-  return key == "run" || key == "run_id" || key == "launchdate" || key == "launchday" ||
-         key.starts_with("cali.") || key.starts_with("spot.");
-}
-
 // The date, the keys that were sorted by, and those that best tell the runs apart: settings have
 // few values, and results many.
 std::vector<std::string> ColumnsOf(const Group& group, const Query& query) {
@@ -109,13 +103,19 @@ class Writer {
     const std::vector<std::string> columns = ColumnsOf(group, comparison_.query);
     std::vector<Row> rows = {{{"RUN", Style::kDim}}};
     for (const std::string& key : columns) rows[0].emplace_back(key, Style::kDim);
-    rows[0].emplace_back("TIME", Style::kDim);
+    const bool judged =
+        std::ranges::any_of(group.runs, [](const Run* run) { return !run->tree.verdict.empty(); });
+    rows[0].insert(rows[0].end(), {{"TIME", Style::kDim}, {judged ? "VERDICT" : "", Style::kDim}});
     for (const Run* run : group.runs) {
       Row& row = rows.emplace_back(Row{{NameOf(*run), Style::kPlace}});
       for (const std::string& key : columns) row.emplace_back(Cell(run->Find(key)));
       const std::optional<double> seconds = run->Seconds();
       row.emplace_back(seconds ? Duration(*seconds) : "-");
-      if (std::ranges::count(group.slower, run, &Slowdown::since) != 0) {
+      row.emplace_back(run->tree.verdict,
+                       run->tree.verdict == "fault" ? Style::kError : Style::kPlain);
+      if (!run->LeftOut().empty()) {
+        row.emplace_back("<- " + std::string(run->LeftOut()) + ", not compared", Style::kWarning);
+      } else if (std::ranges::count(group.slower, run, &Slowdown::since) != 0) {
         row.emplace_back("<- slower from here", Style::kError);
       }
     }
@@ -124,20 +124,29 @@ class Writer {
 
   void AddSlowdowns(const Group& group) {
     page_.Line();
-    if (group.runs.size() < kFewestRuns) {
-      page_.Line({"  Telling a slower region from noise takes " + Count(kFewestRuns, "run") + "."});
+    if (group.latest->tree.verdict == "fault") {
+      page_.Line(
+          {"  ", {"fault", Style::kError}, " in the latest run: opscope why ", group.latest->path});
+    }
+    if (group.compared < kFewestRuns) {
+      page_.Line({"  Telling a slower region from noise takes " + Count(kFewestRuns, "run") +
+                  (group.compared < group.runs.size() ? " that ended well." : ".")});
     } else if (group.slower.empty()) {
       page_.Line({"  ", {"No region got slower beyond the runs' noise.", Style::kGood}});
     }
     for (const Slowdown& slowdown : group.slower) {
       const Step& step = slowdown.step;
-      page_.Line({"  ",
-                  {"slower", Style::kError},
-                  ": ",
-                  {Shortened(slowdown.path.back(), kNameBytes), Style::kBold},
-                  "  " + Duration(step.before) + " -> " + Duration(step.after) + "  ",
-                  {absl::StrFormat("%+.0f%%", 100 * (step.after / step.before - 1)), Style::kError},
-                  {absl::StrFormat(" (noise %.1f%%)", 100 * step.noise), Style::kDim}});
+      const bool is_new = step.before == 0;
+      page_.Line(
+          {"  ",
+           {"slower", Style::kError},
+           ": ",
+           {Shortened(slowdown.path.back(), kNameBytes), Style::kBold},
+           "  " + (is_new ? "" : Duration(step.before) + " -> ") + Duration(step.after) + "  ",
+           {is_new ? "new region"
+                   : absl::StrFormat("%+.0f%%", 100 * (step.after / step.before - 1)),
+            Style::kError},
+           {absl::StrFormat(" (noise %.1f%%)", 100 * step.noise), Style::kDim}});
       std::string way;
       for (const std::string_view name : std::span(slowdown.path).first(slowdown.path.size() - 1)) {
         way += (way.empty() ? "" : " > ") + Shortened(name, kNameBytes);

@@ -105,13 +105,16 @@ std::optional<condition::Mistake> ReadKeyTest(const condition::Test& test,
 
 std::optional<Metadatum> ValueOf(const Run& run, std::string_view key) {
   if (const Metadatum* datum = run.Find(key)) return *datum;
+  if (key == kVerdictKey && !run.tree.verdict.empty()) {
+    return Metadatum{std::string(key), run.tree.verdict, "string"};
+  }
   const std::optional<double> seconds = key == kTimeKey ? run.Seconds() : std::nullopt;
   if (!seconds) return std::nullopt;
   return Metadatum{std::string(key), *seconds, "double"};
 }
 
 absl::Status CheckKey(std::string_view key, std::span<const Run> runs) {
-  std::set<std::string_view> keys = {kTimeKey};
+  std::set<std::string_view> keys = {kTimeKey, kVerdictKey};
   for (const Run& run : runs) {
     for (const Metadatum& datum : run.tree.metadata) keys.insert(datum.key);
     if (keys.contains(key)) return absl::OkStatus();

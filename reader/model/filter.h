@@ -9,8 +9,9 @@
 
 namespace opscope::model {
 
-// The key that stands for Run::Seconds() in a run whose metadata does not have it.
+// Every run has these, unless its metadata does.
 inline constexpr std::string_view kTimeKey = "time";
+inline constexpr std::string_view kVerdictKey = "verdict";
 
 std::optional<profile::Metadatum> ValueOf(const Run& run, std::string_view key);
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "reader/model/ending.h"
 #include "reader/model/values.h"
 #include "reader/store/layout.h"
 #include "reader/store/progress.h"
@@ -124,7 +125,7 @@ std::vector<absl::StatusOr<profile::Tree>> ReadTrees(
   std::atomic<size_t> next = 0;
   const auto read = [&](size_t i) {
     const auto& [path, is_recording] = sources[i];
-    trees[i] = is_recording ? profile::ReadTree(path) : cali::ReadTree(path, metrics);
+    trees[i] = is_recording ? ReadTreeWithEnding(path) : cali::ReadTree(path, metrics);
   };
   const auto help = [&](const std::stop_token& stop) {
     for (size_t i = 0; !stop.stop_requested() && (i = next++) < sources.size();) {

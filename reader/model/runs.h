@@ -37,6 +37,11 @@ struct Run {
   const profile::Metadatum* Find(std::string_view key) const;
   // The roots' inclusive time, averaged over ranks. Nothing if no time is known.
   std::optional<double> Seconds() const;
+  // Why its times say nothing of the program's speed: "failed", "cut short", or empty.
+  std::string_view LeftOut() const {
+    if (tree.verdict == "fault") return "failed";
+    return tree.cut_short ? "cut short" : "";
+  }
 };
 
 struct Runs {

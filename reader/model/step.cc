@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 namespace opscope::model {
 namespace {
 
-constexpr double kSpikeRatio = 1.5;
+constexpr double kOutlierDeviations = 4;
+constexpr size_t kShortestLevel = 3;
+constexpr size_t kMostLevels = 16;
 constexpr double kLeastNoise = 0.002;
 constexpr double kLeastDeviations = 2;
 
@@ -27,75 +30,162 @@ double Tail(double t, size_t freedom) {
   return 1 - (odd ? (angle + sum) * 2 / std::numbers::pi : sum);
 }
 
+using Logs = std::span<const double>;
+
+// Takes out of `runs` those that belong to no level: too few of their neighbours are like them.
+// The last run alone may begin a slower level, unless lone runs have been odd before. A slow first
+// run does not count for that, since its caches were cold.
+void DropOutliers(Logs logs, std::vector<size_t>& runs, bool& has_outliers) {
+  constexpr double kMedianGapPerDeviation = 0.954;
+  if (runs.size() < kFewestRuns) return;
+  std::vector<double> gaps;
+  for (size_t i = 1; i < runs.size(); ++i)
+    gaps.push_back(std::abs(logs[runs[i]] - logs[runs[i - 1]]));
+  const double far =
+      std::max(kOutlierDeviations * Median(gaps) / kMedianGapPerDeviation, kSmallestStep);
+  std::vector<size_t> kept;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const double own = logs[runs[i]];
+    size_t alike = 0;
+    bool slowest = true;
+    for (size_t j = i - std::min(i, kShortestLevel);
+         j < std::min(i + kShortestLevel + 1, runs.size()); ++j) {
+      alike += std::abs(logs[runs[j]] - own) <= far ? 1 : 0;
+      slowest &= logs[runs[j]] <= own;
+    }
+    const bool at_edge = i < 2 || i + 2 >= runs.size();
+    if (alike + (at_edge ? 1 : 0) >= kShortestLevel ||
+        (runs[i] + 1 == logs.size() && slowest && !has_outliers)) {
+      kept.push_back(runs[i]);
+    } else {
+      has_outliers |= runs[i] != 0 || !slowest;
+    }
+  }
+  runs = std::move(kept);
+}
+
+// Levels that fit by least squares. They are split greedily, and then joined again until each
+// boundary passes a t-test that allows for the search.
+class Levels {
+ public:
+  Levels(Logs logs, double false_alarms) : bounds_({0, logs.size()}), sums_(1) {
+    for (const double value : logs) {
+      sums_.push_back(sums_.back() + value - logs[0]);
+      squares_ += (value - logs[0]) * (value - logs[0]);
+    }
+    while (count() < std::clamp<size_t>(logs.size() / kShortestLevel, 2, kMostLevels) && Split()) {
+    }
+    while (count() > 1 && JoinWeakest(false_alarms)) {
+    }
+  }
+
+  // Level i is [bounds()[i], bounds()[i + 1]).
+  const std::vector<size_t>& bounds() const { return bounds_; }
+
+  double Noise() const {
+    double rest = squares_;
+    for (size_t i = 0; i < count(); ++i) {
+      rest -= std::pow(Mean(bounds_[i], bounds_[i + 1]), 2) * Length(bounds_[i], bounds_[i + 1]);
+    }
+    return std::sqrt(std::max(rest, 0.0) / static_cast<double>(Freedom()));
+  }
+
+ private:
+  size_t count() const { return bounds_.size() - 1; }
+  // The first boundary is allowed for in the test, and each other one has been fitted too.
+  size_t Freedom() const { return std::max(bounds_.back() + 2, 2 * count() + 1) - 2 * count(); }
+  static double Length(size_t begin, size_t end) { return static_cast<double>(end - begin); }
+  double Mean(size_t begin, size_t end) const {
+    return (sums_[end] - sums_[begin]) / Length(begin, end);
+  }
+
+  // The squares that a boundary explains.
+  double Gain(size_t begin, size_t at, size_t end) const {
+    return std::pow(Mean(begin, at) - Mean(at, end), 2) * Length(begin, at) * Length(at, end) /
+           Length(begin, end);
+  }
+
+  // With its gain, which is negative if there is no room. The outer levels may be shorter.
+  std::pair<double, size_t> BestBoundary(size_t begin, size_t end) const {
+    std::pair<double, size_t> best = {-1, 0};
+    const size_t last_length = end == bounds_.back() ? 1 : kShortestLevel;
+    for (size_t at = begin == 0 ? 2 : begin + kShortestLevel; at + last_length <= end; ++at) {
+      best = std::max(best, {Gain(begin, at, end), at});
+    }
+    return best;
+  }
+
+  bool Split() {
+    std::pair<double, size_t> best = {-1, 0};
+    for (size_t i = 0; i < count(); ++i) {
+      best = std::max(best, BestBoundary(bounds_[i], bounds_[i + 1]));
+    }
+    if (best.first < 0) return false;
+    bounds_.insert(std::ranges::upper_bound(bounds_, best.second), best.second);
+    return true;
+  }
+
+  bool JoinWeakest(double false_alarms) {
+    for (size_t i = 1; i < count(); ++i) {
+      bounds_[i] = BestBoundary(bounds_[i - 1], bounds_[i + 1]).second;
+    }
+    const double noise = std::max(Noise(), kLeastNoise);
+    std::pair<double, size_t> weakest = {HUGE_VAL, 0};
+    for (size_t i = 1; i < count(); ++i) {
+      const auto [begin, at, end] = std::tuple(bounds_[i - 1], bounds_[i], bounds_[i + 1]);
+      const double gain = Gain(begin, at, end);
+      // Half the tail, since only steps up are reported.
+      const double chance =
+          Tail(std::sqrt(gain) / noise, Freedom()) / 2 * Length(2, bounds_.back());
+      const bool small = std::abs(Mean(begin, at) - Mean(at, end)) < kLeastDeviations * noise;
+      if (small || chance > false_alarms) weakest = std::min(weakest, {gain, i});
+    }
+    if (weakest.second != 0)
+      bounds_.erase(bounds_.begin() + static_cast<ptrdiff_t>(weakest.second));
+    return weakest.second != 0;
+  }
+
+  std::vector<size_t> bounds_;
+  std::vector<double> sums_;  // Of the logarithms before each index, less the first.
+  double squares_ = 0;
+};
+
+}  // namespace
+
 double Median(std::span<const double> values) {
   std::vector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
   return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
 }
 
-struct Split {
-  size_t at = 0;
-  double noise = 0;
-};
-
-// The split into two levels that fits best, if it passes a t-test that allows for the search.
-std::optional<Split> FindSplit(std::span<const double> logs, double false_alarms) {
-  if (logs.size() < kFewestRuns - 1) return std::nullopt;
-  const auto count = static_cast<double>(logs.size());
-  double mean = 0;
-  double squares = 0;
-  for (const double value : logs) mean += value / count;
-  for (const double value : logs) squares += (value - mean) * (value - mean);
-
-  Split split;
-  double explained = 0;
-  double shift = 0;
-  double left_sum = logs[0] - mean;
-  for (size_t at = 2; at < logs.size(); ++at) {
-    left_sum += logs[at - 1] - mean;
-    const double weight = count / (static_cast<double>(at) * (count - static_cast<double>(at)));
-    if (left_sum * left_sum * weight <= explained) continue;
-    explained = left_sum * left_sum * weight;
-    shift = std::abs(left_sum * weight);
-    split.at = at;
-  }
-  split.noise = std::sqrt(std::max(squares - explained, 0.0) / (count - 2));
-  const double noise = std::max(split.noise, kLeastNoise);
-  // Half the tail, since only steps up are reported.
-  const double chance = Tail(std::sqrt(explained) / noise, logs.size() - 2) / 2 * (count - 2);
-  if (shift < kLeastDeviations * noise || chance > false_alarms) return std::nullopt;
-  return split;
-}
-
-}  // namespace
-
-std::optional<Step> FindStep(std::span<const double> seconds, double false_alarms) {
-  if (seconds.size() < kFewestRuns) return std::nullopt;
-  // A lone slow run in the past, such as a first one with cold caches, would hide any step.
-  std::vector<size_t> indices;
+std::vector<Step> FindSteps(std::span<const double> seconds, double false_alarms) {
+  if (seconds.size() < kFewestRuns) return {};
   std::vector<double> logs;
-  for (size_t i = 0; i < seconds.size(); ++i) {
-    if (i + 1 < seconds.size() &&
-        seconds[i] > kSpikeRatio * std::max(seconds[i + 1], i > 0 ? seconds[i - 1] : 0)) {
-      continue;
-    }
-    indices.push_back(i);
-    logs.push_back(std::log(seconds[i]));
-  }
+  for (const double time : seconds) logs.push_back(std::log(time));
+  std::vector<size_t> indices(logs.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  bool has_outliers = false;
+  // The grossest outliers make the noise seem larger, and so shelter others.
+  for (int pass = 0; pass < 2; ++pass) DropOutliers(logs, indices, has_outliers);
+  if (indices.size() < kShortestLevel) return {};
+  for (size_t i = 0; i < indices.size(); ++i) logs[i] = logs[indices[i]];
+  logs.resize(indices.size());
+  indices.push_back(seconds.size());
 
-  std::vector<Step> levels;  // Each split, with the level before it.
-  std::span<const double> rest = logs;
-  while (const std::optional<Split> split = FindSplit(rest, false_alarms)) {
-    const double before = std::exp(Median(rest.first(split->at)));
-    rest = rest.subspan(split->at);
-    levels.push_back({indices[logs.size() - rest.size()], before, 0, split->noise});
+  const Levels levels(logs, false_alarms);
+  const std::vector<size_t>& bounds = levels.bounds();
+  const auto level = [&](size_t i) {
+    return std::exp(Median(Logs(logs).subspan(bounds[i], bounds[i + 1] - bounds[i])));
+  };
+  std::vector<Step> steps;
+  double lowest_since = HUGE_VAL;
+  for (size_t i = bounds.size() - 2; i > 0; --i) {
+    lowest_since = std::min(lowest_since, level(i));
+    if (lowest_since < level(i - 1) * (1 + kSmallestStep)) continue;
+    steps.insert(steps.begin(), {indices[bounds[i - 1]], indices[bounds[i]], indices[bounds[i + 1]],
+                                 level(i - 1), level(i), levels.Noise()});
   }
-  const double now = std::exp(Median(rest));
-  for (auto step = levels.rbegin(); step != levels.rend(); ++step) {
-    step->after = now;
-    if (now >= step->before * (1 + kSmallestStep)) return *step;
-  }
-  return std::nullopt;
+  return steps;
 }
 
 }  // namespace opscope::model

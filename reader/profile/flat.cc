@@ -56,18 +56,20 @@ void Add(const Account& account, size_t ranks, Profile& profile, std::map<RowKey
 }  // namespace
 
 std::optional<By> ParseBy(const std::string& name) {
-  const std::map<std::string, By> choices = {
-      {"region", By::kRegion}, {"op", By::kOp}, {"node", By::kNode}, {"line", By::kLine}};
+  const std::map<std::string, By> choices = {{"region", By::kRegion},
+                                             {"module", By::kModule},
+                                             {"op", By::kOp},
+                                             {"node", By::kNode},
+                                             {"line", By::kLine}};
   const auto choice = choices.find(absl::AsciiStrToLower(name));
   return choice != choices.end() ? std::optional(choice->second) : std::nullopt;
 }
 
 absl::StatusOr<Profile> ReadProfile(const std::string& folder, By by) {
-  const absl::StatusOr<Ledger> ledger =
-      ReadLedger(folder, by == By::kLine ? Stacks::kNeeded : Stacks::kNotNeeded);
+  const absl::StatusOr<Ledger> ledger = ReadLedger(folder, NeedsOf(by));
   if (!ledger.ok()) return ledger.status();
-  Profile profile = {by, ledger->folder, TreeOf(*ledger)};
-  if (by == By::kRegion) return profile;
+  Profile profile = {by, ledger->folder, TreeOf(*ledger, by)};
+  if (IsTree(by)) return profile;
 
   std::map<RowKey, Sums> rows;
   for (const Account& account : ledger->accounts) Add(account, ledger->ranks, profile, rows);

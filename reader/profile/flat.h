@@ -11,9 +11,7 @@
 
 namespace opscope::profile {
 
-enum class By : uint8_t { kRegion, kOp, kNode, kLine };
-
-// "region", "op", "node" or "line", in any letter case.
+// "region", "module", "op", "node" or "line", in any letter case.
 std::optional<By> ParseBy(const std::string& name);
 
 // What does not apply to the grouping is empty.
@@ -41,7 +39,7 @@ struct Profile {
   By by = By::kRegion;
   std::string folder;
   Tree tree;
-  std::vector<FlatRow> rows;  // By exclusive time, then by calls. None by region.
+  std::vector<FlatRow> rows;  // By exclusive time, then by calls. None for a tree.
   std::map<std::string, std::vector<std::string>> sources;  // Of the rows' files.
 };
 

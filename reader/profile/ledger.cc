@@ -9,6 +9,7 @@
 #include "reader/store/protobuf_log.h"
 #include "reader/store/timeline.h"
 #include "reader/words.h"
+#include "runtime/core/op_traits.h"
 #include "runtime/recording/writer/replay.h"
 #include "runtime/recording/writer/totals.h"
 
@@ -25,14 +26,17 @@ reader::Metadata ReadMetadata(reader::Content content) {
   return metadata;
 }
 
-// Empty if there are none, or they are damaged.
-pb::Totals ReadTotals(const reader::FileSet& set) {
+// Empty if there are none, or they are damaged or do not meet the need.
+pb::Totals ReadTotals(const reader::FileSet& set, Needs needs) {
   pb::Totals totals;
   if (set.prefix != format::kPrefix) return totals;
   const reader::Content content = {writer::TotalsPathOf(set.folder)};
   reader::Cursor cursor(content);
   const std::string_view record = cursor.Record(0).value_or("");
-  if (!totals.ParseFromArray(record.data(), static_cast<int>(record.size()))) totals.Clear();
+  if (!totals.ParseFromArray(record.data(), static_cast<int>(record.size())) ||
+      (needs == Needs::kModules && !totals.by_module())) {
+    totals.Clear();
+  }
   return totals;
 }
 
@@ -77,7 +81,7 @@ class Remainder {
     AddOpsUntil(region.wall_time + Seconds(region.duration_ns));
     Cover(region.thread, region.wall_time, region.duration_ns);
     if (!IsUncounted(format::kRegions, region.ordinal)) return;
-    pb::Total*& total = by_key_[{format::kRegions, 0, region.region}];
+    pb::Total*& total = by_key_[{format::kRegions, 0, region.region, 0, ""}];
     if (total == nullptr) {
       total = totals_.add_totals();
       total->set_kind(pb::Total::KIND_REGION);
@@ -99,7 +103,8 @@ class Remainder {
     const format::File file = op.ref.file;
     const uint64_t nested = op.duration_ns ? Cover(op.thread, op.wall_time, *op.duration_ns) : 0;
     if (!IsUncounted(file, op.ordinal)) return;
-    pb::Total*& total = by_key_[{file, op.site, op.region}];
+    pb::Total*& total =
+        by_key_[{file, op.site, op.region, op.flags & internal::kOpPhases, op.module}];
     if (total == nullptr) total = &Open(op);
     if (process_.ops(file).sites()[op.site].slot == 0) total->set_calls(total->calls() + 1);
     total->set_duration_ns(total->duration_ns() + op.duration_ns.value_or(0));
@@ -112,6 +117,8 @@ class Remainder {
     total.set_location(totals_.locations_size());
     total.set_region(op.region);
     total.set_type(op.type);
+    total.set_module(op.module);
+    total.set_phase(op.flags & internal::kOpPhases);
     if (op.ref.file != format::kTraces) return total;
     total.set_kind(pb::Total::KIND_NODE);
     total.set_node(op.node);
@@ -131,7 +138,9 @@ class Remainder {
   std::array<uint64_t, format::kFileCount> covered_{};
   std::array<uint64_t, format::kFileCount> next_{};
   uint64_t missing_ = 0;
-  absl::flat_hash_map<std::tuple<format::File, uint32_t, uint32_t>, pb::Total*> by_key_;
+  absl::flat_hash_map<std::tuple<format::File, uint32_t, uint32_t, uint32_t, std::string>,
+                      pb::Total*>
+      by_key_;
 };
 
 bool IsWhole(const reader::FileSet& set, const Account& account) {
@@ -141,10 +150,10 @@ bool IsWhole(const reader::FileSet& set, const Account& account) {
          writer::StateOfJournal(set.folder) == writer::JournalState::kAbsent;
 }
 
-absl::StatusOr<Account> ReadAccount(const reader::FileSet& set, Stacks stacks, uint64_t& missing) {
-  Account account = {ReadMetadata({set.PathOf(format::kMetadata)}), ReadTotals(set)};
+absl::StatusOr<Account> ReadAccount(const reader::FileSet& set, Needs needs, uint64_t& missing) {
+  Account account = {set, ReadMetadata({set.PathOf(format::kMetadata)}), ReadTotals(set, needs)};
   const bool whole = IsWhole(set, account);
-  if (whole && stacks == Stacks::kNotNeeded) return account;
+  if (whole && needs != Needs::kStacks) return account;
   absl::StatusOr<std::unique_ptr<Process>> process = Process::Open(set);
   if (!process.ok()) return process.status();
   account.process = *std::move(process);
@@ -154,7 +163,7 @@ absl::StatusOr<Account> ReadAccount(const reader::FileSet& set, Stacks stacks, u
   // files were opened cover all that those lack. The regions that they name are read last.
   reader::RecordFile regions = account.process->file(format::kRegions);
   regions.Hold(true);
-  account.totals = ReadTotals(set);
+  account.totals = ReadTotals(set, needs);
   missing += Remainder(*account.process, account.totals).Add(regions);
   account.metadata = ReadMetadata(account.process->file(format::kMetadata).content());
   return account;
@@ -190,7 +199,7 @@ void AddNotes(Ledger& ledger, uint64_t missing) {
 
 }  // namespace
 
-absl::StatusOr<Ledger> ReadLedger(const std::string& folder, Stacks stacks) {
+absl::StatusOr<Ledger> ReadLedger(const std::string& folder, Needs needs) {
   reader::SilenceProtobuf();
   const absl::StatusOr<std::filesystem::path> run = reader::FindRun(folder);
   if (!run.ok()) return run.status();
@@ -198,7 +207,7 @@ absl::StatusOr<Ledger> ReadLedger(const std::string& folder, Stacks stacks) {
   std::map<int, size_t> rank_indices;
   uint64_t missing = 0;
   for (const reader::FileSet& set : reader::FileSetsOf(*run)) {
-    absl::StatusOr<Account> account = ReadAccount(set, stacks, missing);
+    absl::StatusOr<Account> account = ReadAccount(set, needs, missing);
     if (!account.ok()) return account.status();
     if (!account->metadata.has_header && account->totals.totals().empty()) continue;
     rank_indices[account->metadata.process().rank()] = 0;

@@ -13,6 +13,7 @@
 namespace opscope::profile {
 
 struct Account {
+  reader::FileSet set;
   reader::Metadata metadata;
   pb::Totals totals;
   size_t rank_index = 0;                     // Processes of one rank share it.
@@ -26,11 +27,16 @@ struct Ledger {
   std::vector<std::string> notes;
 };
 
-enum class Stacks : uint8_t { kNotNeeded, kNeeded };
+enum class Needs : uint8_t { kTotals, kStacks, kModules };
 
-absl::StatusOr<Ledger> ReadLedger(const std::string& folder, Stacks stacks);
+inline Needs NeedsOf(By by) {
+  if (by == By::kModule) return Needs::kModules;
+  return by == By::kLine ? Needs::kStacks : Needs::kTotals;
+}
 
-Tree TreeOf(const Ledger& ledger);
+absl::StatusOr<Ledger> ReadLedger(const std::string& folder, Needs needs);
+
+Tree TreeOf(const Ledger& ledger, By by = By::kRegion);
 
 inline double Seconds(uint64_t ns) { return static_cast<double>(ns) * 1e-9; }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/str_join.h"
 #include "reader/profile/flat.h"
 #include "reader/report/json_writer.h"
 
@@ -29,7 +30,8 @@ void PutCosts(JsonWriter& json, const Row& row) {
   PutFigures(json, "exclusive", row.exclusive);
 }
 
-void PutNode(JsonWriter& json, const Tree& tree, const TreeNode& node) {
+void PutNode(JsonWriter& json, const Profile& profile, const TreeNode& node) {
+  const Tree& tree = profile.tree;
   std::vector<std::string_view> path = {node.name};
   for (int32_t at = node.parent; at != kNoParent && path.size() <= kMaxPathLength;
        at = tree.nodes[at].parent) {
@@ -40,7 +42,14 @@ void PutNode(JsonWriter& json, const Tree& tree, const TreeNode& node) {
   json.Field("name", node.name);
   json.FieldOrNull("path", path);
   json.Field("parent", node.parent == kNoParent ? std::nullopt : std::optional(node.parent));
-  json.Field("kind", std::string_view(node.is_op ? "op" : "region"));
+  const char* kind = "region";
+  if (profile.by == By::kModule && !path.empty()) {
+    kind = path.size() == 1 ? "phase" : "module";
+    json.Field("phase", path.front());
+    const std::vector<std::string> names(node.is_op ? path.end() : path.begin() + 1, path.end());
+    json.FieldOrNull("module", absl::StrJoin(names, "."));
+  }
+  json.Field("kind", node.is_op ? "op" : kind);
   PutCosts(json, node);
 }
 
@@ -62,7 +71,7 @@ void PutRow(JsonWriter& json, const Profile& profile, const FlatRow& row) {
 }  // namespace
 
 std::string ToJson(const Profile& profile) {
-  constexpr std::array<std::string_view, 4> kNames = {"region", "op", "node", "line"};
+  constexpr std::array<std::string_view, 5> kNames = {"region", "module", "op", "node", "line"};
   const Tree& tree = profile.tree;
   JsonWriter json;
   json.Object([&] {
@@ -75,8 +84,8 @@ std::string ToJson(const Profile& profile) {
     });
     json.List("rows", [&] {
       for (const FlatRow& row : profile.rows) json.Object([&] { PutRow(json, profile, row); });
-      if (profile.by != By::kRegion) return;
-      for (const TreeNode& node : tree.nodes) json.Object([&] { PutNode(json, tree, node); });
+      if (!IsTree(profile.by)) return;
+      for (const TreeNode& node : tree.nodes) json.Object([&] { PutNode(json, profile, node); });
     });
     json.Field("notes", tree.notes);
   });

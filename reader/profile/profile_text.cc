@@ -38,7 +38,7 @@ class CostTable {
  public:
   // Shares are of `whole`, by inclusive time in a tree and else by exclusive time.
   CostTable(const Profile& profile, double whole)
-      : tree_(profile.by == By::kRegion), ranks_(profile.tree.ranks > 1), whole_(whole) {
+      : tree_(IsTree(profile.by)), ranks_(profile.tree.ranks > 1), whole_(whole) {
     Row heading = {"share", "inclusive", "exclusive", "calls"};
     if (ranks_) heading.insert(heading.end(), {"ranks", "min", "avg", "max"});
     figure_count_ = heading.size();
@@ -88,13 +88,36 @@ class CostTable {
 
 std::string Name(const std::string& name) { return format::Shortened(name, kLongName); }
 
+// Among modules, siblings that each take under this share of the whole become one row.
+constexpr double kFoldedShare = 0.01;
+
+// The siblings from `first` on, which lose their children.
+TreeNode Folded(const std::vector<TreeNode>& nodes, size_t first, size_t& end) {
+  const int32_t parent = nodes[first].parent;
+  TreeNode all = {.parent = parent, .is_op = true};
+  size_t count = 0;
+  for (end = first; end < nodes.size() && nodes[end].parent >= parent; ++end) {
+    if (nodes[end].parent != parent) continue;
+    ++count;
+    all.ranks = std::max(all.ranks, nodes[end].ranks);
+    all.calls.sum += nodes[end].calls.sum;
+    all.exclusive.sum = all.inclusive.sum += nodes[end].inclusive.sum;
+  }
+  all.name = count == 1 ? nodes[first].name : "... " + reader::Grouped(count) + " more";
+  return all;
+}
+
 void WriteTree(const Profile& profile, double whole, Page& page) {
+  const std::vector<TreeNode>& nodes = profile.tree.nodes;
   CostTable table(profile, whole);
-  std::vector<size_t> depths;
-  for (const TreeNode& node : profile.tree.nodes) {
-    const size_t depth =
-        depths.emplace_back(node.parent == kNoParent ? 0 : depths[node.parent] + 1);
-    table.Add(node, {{std::string(2 * std::min(depth, kMaxIndent), ' ') + Name(node.name),
+  std::vector<size_t> depths(nodes.size());
+  for (size_t i = 0, next = 1; i < nodes.size(); i = next++) {
+    const int32_t parent = nodes[i].parent;
+    depths[i] = parent == kNoParent ? 0 : depths[parent] + 1;
+    const bool folds = profile.by == By::kModule && parent != kNoParent &&
+                       nodes[i].inclusive.sum < kFoldedShare * whole;
+    const TreeNode node = folds ? Folded(nodes, i, next) : nodes[i];
+    table.Add(node, {{std::string(2 * std::min(depths[i], kMaxIndent), ' ') + Name(node.name),
                       node.is_op ? Style::kPlain : Style::kBold}});
   }
   page.Line();
@@ -157,13 +180,13 @@ void WriteSources(const Profile& profile, double whole, Page& page) {
 
 std::string ToText(const Profile& profile, bool colour) {
   const Tree& tree = profile.tree;
-  const bool by_region = profile.by == By::kRegion;
+  const bool is_tree = IsTree(profile.by);
   double whole = 0;
-  for (const TreeNode& node : tree.nodes) whole += by_region ? node.exclusive.sum : 0;
+  for (const TreeNode& node : tree.nodes) whole += is_tree ? node.exclusive.sum : 0;
   for (const FlatRow& row : profile.rows) whole += row.exclusive.sum;
 
   Page page(colour);
-  if (by_region ? tree.nodes.empty() : profile.rows.empty()) {
+  if (is_tree ? tree.nodes.empty() : profile.rows.empty()) {
     page.Line({{profile.folder, Style::kBold},
                profile.by == By::kNode ? " has no graph nodes" : " has no ops"});
   } else {
@@ -171,10 +194,11 @@ std::string ToText(const Profile& profile, bool colour) {
     time.erase(time.find_last_not_of(' ') + 1);
     page.Line({{profile.folder, Style::kBold},
                ": ",
-               whole > 0 ? time + (by_region ? " in regions and ops" : " in these ops")
-                         : "nothing was timed",
+               whole > 0
+                   ? time + (profile.by == By::kRegion ? " in regions and ops" : " in these ops")
+                   : "nothing was timed",
                tree.ranks > 1 ? ", summed over " + reader::Count(tree.ranks, "rank") : ""});
-    if (by_region) WriteTree(profile, whole, page);
+    if (is_tree) WriteTree(profile, whole, page);
     if (profile.by == By::kLine) WriteSources(profile, whole, page);
     if (profile.by == By::kOp || profile.by == By::kNode) WriteRows(profile, whole, page);
   }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "reader/profile/figures.h"
 #include "reader/profile/ledger.h"
+#include "reader/profile/modules.h"
 
 namespace opscope::profile {
 namespace {
@@ -24,13 +25,15 @@ struct Tally {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(size_t ranks) : ranks_(ranks) {}
+  TreeBuilder(size_t ranks, bool by_module) : ranks_(ranks), by_module_(by_module) {}
 
   void Add(const Account& account) {
     metadata_ = &account.metadata;
     region_paths_.clear();
     tallies_.clear();
-    for (const pb::Total& total : account.totals.totals()) Add(total);
+    for (const pb::Total& total : account.totals.totals())
+      by_module_ ? AddToModule(total) : Add(total);
+    if (by_module_) return Settle(account.rank_index);
     // A region that is still open has its path, and nothing else.
     std::vector<uint32_t> regions;
     for (const auto& [id, region] : metadata_->regions) regions.push_back(id);
@@ -45,7 +48,11 @@ class TreeBuilder {
     std::vector<TreeNode> nodes;
     std::vector<std::pair<size_t, int32_t>> pending;  // A path, and its parent's place in `nodes`.
     const auto push_children = [&](size_t path, int32_t place) {
-      const std::vector<size_t>& children = paths_[path].children;
+      std::vector<size_t>& children = paths_[path].children;
+      const auto time = [&](size_t child) {
+        return FiguresOf(paths_[child].shares, &Share::inclusive).sum;
+      };
+      if (by_module_) std::ranges::stable_sort(children, std::greater(), time);
       std::for_each(children.rbegin(), children.rend(),
                     [&](size_t child) { pending.emplace_back(child, place); });
     };
@@ -132,6 +139,19 @@ class TreeBuilder {
     }
   }
 
+  // An op outside all modules is listed by its type.
+  void AddToModule(const pb::Total& total) {
+    if (total.kind() == pb::Total::KIND_REGION) return;
+    size_t path = kRoot;
+    for (const std::string& name : ModulePath(total.phase(), total.module())) {
+      path = Child(path, name);
+      paths_[path].is_op = false;
+      tallies_[path].calls += total.calls();
+    }
+    if (total.module().empty()) tallies_[path = Child(path, total.type())].calls += total.calls();
+    tallies_[path].op_own_seconds += OwnSeconds(total);
+  }
+
   // Children first. A region takes at least as long as they, so one that never ended keeps them.
   void Settle(size_t rank) {
     for (auto& [path, tally] : tallies_) {
@@ -150,6 +170,7 @@ class TreeBuilder {
   }
 
   size_t ranks_;
+  bool by_module_;
   std::vector<Path> paths_{1};  // A parent comes before its children.
   absl::flat_hash_map<std::pair<size_t, std::string>, size_t> by_name_;
   bool has_open_regions_ = false;
@@ -201,8 +222,8 @@ std::vector<Metadatum> MetadataOf(const Ledger& ledger) {
 
 }  // namespace
 
-Tree TreeOf(const Ledger& ledger) {
-  TreeBuilder builder(ledger.ranks);
+Tree TreeOf(const Ledger& ledger, By by) {
+  TreeBuilder builder(ledger.ranks, by == By::kModule);
   for (const Account& account : ledger.accounts) builder.Add(account);
   Tree tree = {MetadataOf(ledger), builder.Nodes(), static_cast<uint32_t>(ledger.ranks),
                ledger.notes};
@@ -212,10 +233,10 @@ Tree TreeOf(const Ledger& ledger) {
   return tree;
 }
 
-absl::StatusOr<Tree> ReadTree(const std::string& folder) {
-  const absl::StatusOr<Ledger> ledger = ReadLedger(folder, Stacks::kNotNeeded);
+absl::StatusOr<Tree> ReadTree(const std::string& folder, By by) {
+  const absl::StatusOr<Ledger> ledger = ReadLedger(folder, NeedsOf(by));
   if (!ledger.ok()) return ledger.status();
-  return TreeOf(*ledger);
+  return TreeOf(*ledger, by);
 }
 
 }  // namespace opscope::profile

@@ -61,10 +61,19 @@ struct Tree {
   uint32_t ranks = 0;              // That recorded; a rank's child processes add up like threads.
   std::vector<std::string> notes;  // Limits of these figures, a sentence each.
   std::vector<OtherMetric> other_metrics;
+  // Of a recording in a model of runs.
+  std::string verdict;
+  bool cut_short = false;  // It was killed, or is still going.
 };
+
+// kModule has the roots "forward", "backward" and "optimizer", and siblings by falling time. A
+// module's calls are the ops in it.
+enum class By : uint8_t { kRegion, kModule, kOp, kNode, kLine };
+
+inline bool IsTree(By by) { return by <= By::kModule; }
 
 // `folder` is whatever a command takes as DIR. Reads the totals that the writer kept, and only
 // the records that came after them.
-absl::StatusOr<Tree> ReadTree(const std::string& folder);
+absl::StatusOr<Tree> ReadTree(const std::string& folder, By by = By::kRegion);
 
 }  // namespace opscope::profile

@@ -40,7 +40,7 @@ Cell Id(OpCursor& row) { return static_cast<int64_t>(row.entry().id); }
 Cell Label(OpCursor& row) {
   return TextOrNothing(row.op().node.empty() ? row.op().label : row.op().node);
 }
-Cell Step(OpCursor& row) { return row.totals().step; }
+Cell Step(OpCursor& row) { return row.op().step; }
 Cell Thread(OpCursor& row) {
   return row.op().thread != 0 ? Cell(int64_t{row.op().thread}) : Cell();
 }

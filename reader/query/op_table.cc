@@ -59,27 +59,18 @@ void OpCursor::Seek(size_t position) {
   position_ = position;
   ref_ = table_.timeline().RefAt(position);
   entry_ = &table_.process().ops(ref_.file).entries()[ref_.index];
-  has_totals_ = false;
-  op_.reset();
+  has_op_ = false;
 }
 
 const Op& OpCursor::op() {
-  if (!op_) op_ = reader_.Read(ref_);
-  if (!op_) {
+  if (!std::exchange(has_op_, true) && !reader_.Read(ref_, op_)) {
     op_ = Op{.ref = ref_,
              .id = entry_->id,
              .site = entry_->site,
              .wall_time = entry_->end_time,
              .type = site().type};
   }
-  return *op_;
-}
-
-const Totals& OpCursor::totals() {
-  if (!std::exchange(has_totals_, true) && !totals_.Scan(reader_.ReadRecord(ref_), entry_->id)) {
-    totals_.Set(op());
-  }
-  return totals_;
+  return op_;
 }
 
 std::optional<double> OpCursor::Number(Field field) {
@@ -91,7 +82,7 @@ std::optional<double> OpCursor::Number(Field field) {
       return place && place->line > 0 ? std::optional<double>(place->line) : std::nullopt;
     }
     case Field::kStep:
-      return totals().step;
+      return op().step;
     case Field::kRank:
       return table_.process().rank();
     case Field::kNan:
@@ -105,7 +96,9 @@ std::optional<double> OpCursor::Number(Field field) {
     case Field::kAbsMax:
       return totals().absmax();
     case Field::kDuration:
-      return totals().duration;
+      if (const std::optional<uint64_t> ns = op().duration_ns)
+        return static_cast<double>(*ns) / 1e9;
+      return std::nullopt;
     case Field::kHasInfOrNan:
       return (traits & kNotFinite) != 0;
     case Field::kFault:
@@ -117,13 +110,13 @@ std::optional<double> OpCursor::Number(Field field) {
 
 std::optional<std::string_view> OpCursor::Text(Field field, size_t index) {
   if (field == Field::kOp) return site().type;
-  if (field == Field::kModule) return totals().module;
+  if (field == Field::kModule) return op().module;
   if (field == Field::kRegion) return region_ = table_.process().metadata().RegionName(op().region);
   if (field == Field::kFile) {
     const std::optional<frames::Frame>& place = site().place;
     if (place && !place->file.empty()) return place->file;
-  } else if (index < totals().dtypes.size()) {
-    return format::InfoOf(totals().dtypes[index]).name;
+  } else if (index < op().outputs.size()) {
+    return format::InfoOf(op().outputs[index].dtype).name;
   }
   return std::nullopt;
 }

@@ -54,11 +54,11 @@ class OpCursor final : public condition::Subject {
   OpTable& table() const { return table_; }
   size_t position() const { return position_; }
   OpRef ref() const { return ref_; }
-  // From the cheapest to the dearest. What the last two give lasts until the next Seek().
+  // From the cheapest to the dearest. What the last gives lasts until the next Seek().
   const OpEntry& entry() const { return *entry_; }
   const SiteFacts& site() { return table_.FactsOf(ref_.file, entry_->site); }
-  const Totals& totals();
   const Op& op();  // Only what the index knows, if the record can no longer be read.
+  Totals totals() { return TotalsOf(op()); }
 
   std::optional<double> Number(condition::Field field) override;
   std::optional<std::string_view> Text(condition::Field field, size_t index) override;
@@ -66,12 +66,11 @@ class OpCursor final : public condition::Subject {
  private:
   OpTable& table_;
   OpReader reader_;
-  size_t position_ = 0;
+  size_t position_ = SIZE_MAX;
   OpRef ref_{};
   const OpEntry* entry_ = nullptr;
-  bool has_totals_ = false;
-  Totals totals_;
-  std::optional<Op> op_;
+  bool has_op_ = false;
+  Op op_;
   std::string region_;
 };
 

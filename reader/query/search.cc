@@ -57,10 +57,10 @@ void Magnitudes::Advance(OpTable& table, Deadline deadline) {
   tested_ = Walk(table, tested_, deadline, [&](OpCursor& row) {
     const bool gradient = by_ == By::kGradient;
     if ((gradient && (row.entry().traits & kBackward) == 0) || !matcher_.Matches(row)) return;
-    const Sample sample = {row.position(), row.entry().id, row.totals().step, row.entry().end_time};
+    const Sample sample = {row.position(), row.entry().id, row.op().step, row.entry().end_time};
     const std::optional<double> magnitude = row.totals().absmax();
     const bool not_finite = (row.entry().traits & kNotFinite) != 0;
-    const std::string& name = by_ == By::kModule ? row.totals().module : row.site().type;
+    const std::string& name = by_ == By::kModule ? row.op().module : row.site().type;
     Add(series_[gradient ? "backward ops" : name],
         {1, sample, magnitude, magnitude, not_finite ? std::optional(sample) : std::nullopt,
          sample.step},

@@ -1,6 +1,7 @@
 #include "reader/report/phrases.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -38,6 +39,38 @@ std::string Quoted(const std::string& label) {
   return label.empty() ? "" : absl::StrCat(" \"", format::Shortened(label, kLongName), "\"");
 }
 
+void AppendNumber(double number, std::string& text) {
+  std::array<char, 16> digits{};
+  const auto end =
+      std::to_chars(digits.begin(), digits.end(), number + 0.0, std::chars_format::general, 4);
+  text.append(digits.data(), end.ptr);
+}
+
+void AppendType(const Value& value, std::string& text) {
+  constexpr size_t kAxesShown = 24;
+  const bool typed = value.dtype != DType::kUnknown;
+  if (typed) text += format::InfoOf(value.dtype).name;
+  if (!value.shape) {
+    if (value.size) text.append(typed ? ", " : "").append(Count(*value.size, "element"));
+    return;
+  }
+  const std::vector<int64_t>& shape = *value.shape;
+  for (size_t axis = 0; axis < std::min(shape.size(), kAxesShown); ++axis) {
+    text.append(axis == 0 ? "[" : ", ").append(std::to_string(shape[axis]));
+  }
+  if (!shape.empty()) text += shape.size() > kAxesShown ? ", ...]" : "]";
+}
+
+void AppendRange(const Value& value, std::string& text) {
+  if (!value.range) return;
+  const auto& [min, max, mean] = *value.range;
+  if (min == max && value.size != 1 && !value.not_finite()) text += "all ";
+  AppendNumber(min, text);
+  if (min == max) return;
+  AppendNumber(max, text += " to ");
+  AppendNumber(mean, text += ", mean ");
+}
+
 std::string SamplesIn(const Batch& batch) {
   constexpr size_t kShown = 32;
   const std::span<const int64_t> all = batch.culprits.empty() ? batch.samples : batch.culprits;
@@ -71,7 +104,11 @@ const char* NameOf(judge::Fate harm) {
   return harm == judge::Fate::kStop ? "stop" : "result";
 }
 
-std::string Number(double number) { return absl::StrFormat("%.4g", number + 0.0); }
+std::string Number(double number) {
+  std::string text;
+  AppendNumber(number, text);
+  return text;
+}
 
 std::string KindOf(const Value& value) {
   const bool inf = (value.neg_inf | value.pos_inf) != 0;
@@ -82,14 +119,9 @@ std::string KindOf(const Value& value) {
 }
 
 std::string TypeOf(const Value& value) {
-  const std::string dtype(value.dtype == DType::kUnknown ? "" : format::InfoOf(value.dtype).name);
-  if (value.shape && value.shape->empty()) return dtype;
-  if (value.shape) {
-    return absl::StrCat(dtype, "[", format::Shortened(absl::StrJoin(*value.shape, ", "), kLongName),
-                        "]");
-  }
-  if (!value.size) return dtype;
-  return absl::StrCat(dtype, dtype.empty() ? "" : ", ", Count(*value.size, "element"));
+  std::string text;
+  AppendType(value, text);
+  return text;
 }
 
 std::string CountsOf(const Value& value) {
@@ -102,10 +134,15 @@ std::string CountsOf(const Value& value) {
 }
 
 std::string RangeOf(const Value& value) {
-  if (!value.range) return "";
-  const auto& [min, max, mean] = *value.range;
-  if (min == max) return (value.size == 1 || value.not_finite() ? "" : "all ") + Number(min);
-  return absl::StrCat(Number(min), " to ", Number(max), ", mean ", Number(mean));
+  std::string text;
+  AppendRange(value, text);
+  return text;
+}
+
+void AppendTypeAndHealth(const Value& value, std::string& text) {
+  AppendType(value, text);
+  if (value.not_finite()) text.append(", ").append(CountsOf(value));
+  if (value.range) AppendRange(value, text += ", ");
 }
 
 Span HealthOf(const Value& value) {

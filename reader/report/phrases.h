@@ -21,6 +21,7 @@ std::string CountsOf(const Value& value);  // "2 NaN, 1 -Inf"; empty if it is fi
 std::string RangeOf(const Value& value);   // "-1.5 to 3, mean 0.2"; empty if it is not known.
 Span HealthOf(const Value& value);         // "2 NaN; the rest -1.5 to 3, mean 0.2"
 std::string OpName(const Op& op);          // `Log`, `Check "residual"`
+void AppendTypeAndHealth(const Value& value, std::string& text);
 std::string PlaceOf(const Sighting& sighting, bool whole_path);
 
 // What makes the last op of the way a fault: `reached the check "residual"`.

@@ -44,8 +44,9 @@ class OpReader {
  public:
   explicit OpReader(const Process& process) : process_(process) {}
 
-  // Both give nothing if the record is malformed, or has gone since it was indexed.
+  // All give nothing if the record is malformed, or has gone since it was indexed.
   std::optional<Op> Read(OpRef ref);
+  bool Read(OpRef ref, Op& op);                // Faster, since it reuses the memory of `op`.
   const pb::DebugEvent* ReadEvent(OpRef ref);  // Valid until the next call.
   std::string_view ReadRecord(OpRef ref);      // The same, unparsed; empty if it has gone.
 

@@ -72,12 +72,15 @@ bool HasTooManyFrames(std::string_view location) {
   return frames > format::kMaxStoredFrames;
 }
 
-bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal) {
+bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal,
+                 uint32_t& last_thread) {
   format::WireReader field(details);
   uint64_t flags = 0;
   while (field.Next()) {
     if (field.number() == pb::Details::kOrdinalFieldNumber) {
       ordinal = field.integer();
+    } else if (field.number() == pb::Details::kThreadFieldNumber) {
+      last_thread = std::max<uint32_t>(last_thread, field.integer());
     } else if (field.number() == pb::Details::kFlagsFieldNumber) {
       flags = field.integer();
     } else if (field.number() == pb::Details::kIdFieldNumber) {
@@ -161,7 +164,7 @@ bool OpIndex::Add(uint64_t offset, std::string_view record) {
     }
   }
   uint64_t ordinal = 0;
-  if (!event.ok() || !op || (details && !ScanDetails(*details, entry, ordinal)) ||
+  if (!event.ok() || !op || (details && !ScanDetails(*details, entry, ordinal, last_thread_)) ||
       !ScanOp(*op, !details, entry)) {
     return false;
   }

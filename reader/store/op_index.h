@@ -60,6 +60,7 @@ class OpIndex {
   uint64_t recorded() const { return std::max<uint64_t>(recorded_, entries_.size()); }
   // The traits that at least one op has.
   uint16_t traits() const { return traits_; }
+  uint32_t last_thread() const { return last_thread_; }  // They are numbered from 1.
 
  private:
   // Where Abseil has a string_view of its own, it hashes that several times as fast as std's.
@@ -74,6 +75,7 @@ class OpIndex {
   absl::flat_hash_map<SiteKey, uint32_t> site_numbers_;  // The keys point into `sites_`.
   uint64_t recorded_ = 0;
   uint16_t traits_ = 0;
+  uint32_t last_thread_ = 0;
   pb::TensorProto tensor_;  // Reused, to keep its buffers.
 };
 

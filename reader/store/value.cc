@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/core/format/dtypes.h"
+#include "runtime/core/format/wire_reader.h"
 #include "runtime/core/tensor/summary.h"
 
 namespace opscope::reader {
@@ -21,14 +22,13 @@ uint64_t ToCount(double number) {
   return number > 0 && number < 0x1p62 ? static_cast<uint64_t>(number) : 0;
 }
 
-void SetShape(std::vector<int64_t> shape, Value& value) {
+void SetSize(const std::vector<int64_t>& shape, Value& value) {
   uint64_t size = 1;
   bool sound = true;
   for (const int64_t extent : shape) {
     sound = sound && extent >= 0 && !__builtin_mul_overflow(size, extent, &size);
   }
   if (sound) value.size = size;
-  value.shape = std::move(shape);
 }
 
 void SetCounts(uint64_t neg_inf, uint64_t pos_inf, uint64_t nan, Value& value) {
@@ -87,9 +87,9 @@ internal::Summary Summarise(DType dtype, const ProtoElements& elements, size_t f
 Value FromElements(const pb::TensorProto& tensor) {
   Value value;
   value.dtype = ToDType(tensor.dtype());
-  std::vector<int64_t> shape;
+  std::vector<int64_t>& shape = value.shape.emplace();
   for (const auto& dim : tensor.tensor_shape().dim()) shape.push_back(dim.size());
-  SetShape(std::move(shape), value);
+  SetSize(shape, value);
   const ProtoElements elements = ElementsOf(tensor, value.dtype);
   if (value.size == 0) value.health = Health::kFinite;
   const size_t count = std::min<uint64_t>(elements.size(), value.size.value_or(0));
@@ -121,21 +121,49 @@ bool Value::floating() const {
   return format::IsFloating(dtype) || (dtype == DType::kUnknown && health != Health::kUnknown);
 }
 
-Value ValueOf(const pb::TensorDetails& details) {
-  Value value;
-  value.dtype = ToDType(details.dtype());
-  SetShape({details.shape().begin(), details.shape().end()}, value);
-  if (details.summarised()) {
-    SetCounts(details.neg_inf(), details.pos_inf(), details.nan(), value);
-    value.zeros = details.zeros();
-    SetRange({details.min(), details.max(), details.mean()}, value);
+bool ReadValue(std::string_view tensor_details, Value& value) {
+  using Tensor = pb::TensorDetails;
+  std::vector<int64_t>& shape = value.shape ? *value.shape : value.shape.emplace();
+  shape.clear();
+  value.lineage.Clear();
+  value.stored.reset();
+  // The fields that are numbers, by their own.
+  std::array<uint64_t, Tensor::kZerosFieldNumber + 1> numbers{};
+  bool linked = false;
+  bool ok = true;
+  format::WireReader field(tensor_details);
+  while (field.Next()) {
+    const std::string_view bytes = field.bytes();
+    if (field.number() == Tensor::kShapeFieldNumber) {
+      ok &= field.ForEachInteger([&](int64_t extent) { shape.push_back(extent); });
+    } else if (field.number() == Tensor::kLineageFieldNumber) {
+      ok &= linked = value.lineage.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+    } else if (field.number() == Tensor::kValuesFieldNumber) {
+      ok &= value.stored.emplace().ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+    } else if (field.number() < numbers.size()) {
+      numbers[field.number()] = field.integer();
+    }
   }
-  if (details.fault() || details.has_lineage()) value.health = Health::kNotFinite;
-  value.lineage = details.lineage();
-  value.sink = details.sink();
-  value.fault = details.fault();
-  if (details.has_values()) value.stored = details.values();
-  return value;
+  const auto real = [&](int number) { return std::bit_cast<double>(numbers[number]); };
+  value.tensor_id = 0;
+  value.dtype = ToDType(static_cast<double>(numbers[Tensor::kDtypeFieldNumber]));
+  value.size.reset();
+  value.range.reset();
+  SetSize(shape, value);
+  SetCounts(numbers[Tensor::kNegInfFieldNumber], numbers[Tensor::kPosInfFieldNumber],
+            numbers[Tensor::kNanFieldNumber], value);
+  value.zeros = numbers[Tensor::kZerosFieldNumber];
+  if (numbers[Tensor::kSummarisedFieldNumber] != 0) {
+    SetRange({real(Tensor::kMinFieldNumber), real(Tensor::kMaxFieldNumber),
+              real(Tensor::kMeanFieldNumber)},
+             value);
+  } else {
+    value.health = Health::kUnknown;
+  }
+  value.sink = static_cast<pb::Sink>(numbers[Tensor::kSinkFieldNumber] & 0xFF);
+  value.fault = numbers[Tensor::kFaultFieldNumber] != 0;
+  if (value.fault || linked) value.health = Health::kNotFinite;
+  return ok && field.ok();
 }
 
 Value ValueOf(pb::TensorDebugMode mode, const pb::TensorProto& tensor) {

@@ -44,7 +44,8 @@ struct Value {
   bool floating() const;
 };
 
-Value ValueOf(const pb::TensorDetails& details);
+// Reuses the memory of `value`. False for malformed bytes.
+bool ReadValue(std::string_view tensor_details, Value& value);
 
 // From tfdbg2's own summary, or under FULL_TENSOR from the elements.
 Value ValueOf(pb::TensorDebugMode mode, const pb::TensorProto& tensor);

@@ -20,9 +20,10 @@ constexpr size_t kListed = 8;
 constexpr size_t kLongMessage = 200;
 constexpr double kClockSlack = 1e-3;  // Ops are timed by another clock.
 
-std::vector<pb::Failure> ErrorsOf(const Process& process, std::vector<std::string>& notes) {
+std::vector<pb::Failure> ErrorsIn(const std::filesystem::path& folder,
+                                  std::vector<std::string>& notes) {
   std::vector<pb::Failure> errors;
-  const std::filesystem::path path = process.set().folder / format::kFailuresFile;
+  const std::filesystem::path path = folder / format::kFailuresFile;
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return errors;
   RecordFile file({path});
   file.Scan([&](uint64_t /*offset*/, std::string_view payload) {
@@ -45,6 +46,12 @@ double TimeOf(const pb::Failure& record) {
   return static_cast<double>(record.wall_time_ns()) * 1e-9;
 }
 
+std::vector<pb::Failure>::reverse_iterator FatalOf(std::vector<pb::Failure>& errors, bool exited) {
+  const auto last =
+      std::find_if_not(errors.rbegin(), errors.rend(), std::mem_fn(&pb::Failure::returned));
+  return last != errors.rend() && exited && last->signal() == 0 ? errors.rend() : last;
+}
+
 // Takes out of `errors` what ended the process, if anything did.
 std::optional<pb::Failure> TakeEnding(const Recording& recording, size_t process,
                                       std::vector<pb::Failure>& errors) {
@@ -61,8 +68,8 @@ std::optional<pb::Failure> TakeEnding(const Recording& recording, size_t process
     }
     last = errors.rbegin();
   } else {
-    last = std::find_if_not(errors.rbegin(), errors.rend(), std::mem_fn(&pb::Failure::returned));
-    if (last == errors.rend() || (exit && last->signal() == 0)) return std::nullopt;
+    last = FatalOf(errors, exit.has_value());
+    if (last == errors.rend()) return std::nullopt;
   }
   pb::Failure ending = std::move(*last);
   errors.erase(std::prev(last.base()));
@@ -185,13 +192,20 @@ std::optional<Mark> CauseOf(const Failure& failure, double wall_time, Evidence& 
 
 }  // namespace
 
+bool EndedInFailure(const std::filesystem::path& folder, const Metadata& metadata) {
+  if (metadata.exit && !metadata.exit->chain().empty()) return true;
+  std::vector<std::string> notes;
+  std::vector<pb::Failure> errors = ErrorsIn(folder, notes);
+  return FatalOf(errors, metadata.exit.has_value()) != errors.rend();
+}
+
 std::optional<Found> AddFailure(const Recording& recording, Verdict& verdict) {
   std::optional<pb::Failure> earliest;
   size_t failed = 0;
   uint64_t count = 0;
   for (size_t i = 0; i < recording.processes().size(); ++i) {
     const Process& process = *recording.processes()[i];
-    std::vector<pb::Failure> errors = ErrorsOf(process, verdict.notes);
+    std::vector<pb::Failure> errors = ErrorsIn(process.set().folder, verdict.notes);
     std::optional<pb::Failure> last = TakeEnding(recording, i, errors);
     ListSurvived(errors, last, process, verdict.notes);
     if (last && last->returned() && last->exit_status() == 0) {

@@ -11,4 +11,6 @@ namespace opscope::reader {
 // non-finite value that caused it, if any did.
 std::optional<Found> AddFailure(const Recording& recording, Verdict& verdict);
 
+bool EndedInFailure(const std::filesystem::path& folder, const Metadata& metadata);
+
 }  // namespace opscope::reader

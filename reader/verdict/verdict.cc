@@ -8,6 +8,7 @@
 #include "reader/info.h"
 #include "reader/query/op_table.h"
 #include "reader/verdict/batches.h"
+#include "reader/verdict/blind_spots.h"
 #include "reader/verdict/evidence.h"
 #include "reader/verdict/failure.h"
 #include "reader/verdict/trapped.h"
@@ -25,51 +26,6 @@ constexpr size_t kMostSuspects = 16;
 bool HasNotFinite(const Process& process) {
   return (process.traits() & (kNotFinite | kReadsNotFinite)) != 0 ||
          !process.metadata().findings.empty();
-}
-
-bool KeepsNoHealth(const Process& process) {
-  const pb::TensorDebugMode mode = ModeOf(process);
-  return mode == pb::NO_TENSOR || mode == pb::SHAPE;
-}
-
-// Empty if the recording can tell whether this process stayed finite.
-std::string WhyBlind(const Process& process) {
-  for (const format::File file : {format::kExecution, format::kTraces}) {
-    if (process.file(file).damage().error != 0) return "a file of ops cannot be read";
-    if (!process.file(file).Intact()) return "the recording changed while it was read; try again";
-  }
-  if (!process.journal_failure().empty()) return "the run's last ops cannot be read";
-  const Metadata& metadata = process.metadata();
-  if (!metadata.unseen.empty()) return metadata.unseen.front();
-  if (metadata.losses.ops_dropped() != 0)
-    return "some ops could not be written; make room, or raise OPSCOPE_MAX_SIZE";
-  if (metadata.ours() && !metadata.ended && process.state() != State::kRunning)
-    return "the end of the recording is missing";
-  if (process.ops(format::kExecution).recorded() + process.ops(format::kTraces).recorded() == 0) {
-    return {};
-  }
-  if (KeepsNoHealth(process)) {
-    return absl::StrCat("mode ", pb::TensorDebugMode_Name(ModeOf(process)),
-                        " does not look at values; record again with FULL_HEALTH");
-  }
-  if (!metadata.process().ops().empty()) return "some ops were left out; unset OPSCOPE_OPS";
-  if (!metadata.process().dtypes().empty()) {
-    return "some values were not looked at; unset OPSCOPE_DTYPES";
-  }
-  const bool blind = (process.traits() & (kFloating | kJudged)) == kFloating;
-  return blind ? "no floating-point value was looked at" : "";
-}
-
-// Empty if the run has earned `healthy`.
-std::string WhyUnknown(const Recording& recording, const Info& info) {
-  for (const auto& process : recording.processes()) {
-    if (std::string why = WhyBlind(*process); !why.empty()) return why;
-  }
-  if (!info.damage.empty()) return "a part of the recording is damaged";
-  if (info.lacks_ranks) return "some ranks are missing; see that OPSCOPE_DIR reaches every node";
-  if (info.ops.kept == 0) return "the recording holds no ops";
-  if (info.state == State::kKilled) return "no fault was found, but the run did not reach its end";
-  return {};
 }
 
 // A process that hands its results on, such as a data loader, shows no fault of its own.
@@ -268,7 +224,7 @@ Verdict VerdictOn(const Recording& recording, const condition::Condition* where)
   std::vector<Findings> findings(recording.processes().size());
   for (size_t i = 0; i < findings.size(); ++i) {
     const Process& process = *recording.processes()[i];
-    if (!HasNotFinite(process) || KeepsNoHealth(process)) continue;
+    if (!HasNotFinite(process) || KeepsNoHealth(ModeOf(process))) continue;
     Trail trail(process);
     std::optional<Sieve> sieve;
     if (where != nullptr) sieve.emplace(process, *where);

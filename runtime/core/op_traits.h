@@ -38,4 +38,6 @@ enum OpFlag : uint32_t {
   kOpScalesLoss = 1 << 27,
 };
 
+inline constexpr uint32_t kOpPhases = kOpBackward | kOpOptimizer;
+
 }  // namespace opscope::internal

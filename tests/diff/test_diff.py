@@ -63,7 +63,8 @@ def test_tolerances(solvers):
     runs = solvers("diff_solver", "diff_solver_edited")
     assert report("diff", *runs, "--rtol", "1e-3", status=1)["first"]["relative"] > 1e-5
     assert report("diff", *runs, "--atol", "1e-3", status=1)["first"]["absolute"] > 1e-3
-    assert report("diff", *runs, "--atol", "1", status=0)["first"] is None
+    loose = report("diff", *runs, "--atol", "1", status=0)
+    assert (loose["first"], loose["verdict"]) == (None, "unknown") and "200 ops" in loose["reason"]
     for value in ("-1", "nan", "tight"):
         assert "--rtol takes" in run_opscope("diff", *runs, f"--rtol={value}", status=2).stderr
 
@@ -71,6 +72,7 @@ def test_tolerances(solvers):
 def test_windows_are_compared_where_they_overlap(solvers):
     found = report("diff", *solvers("diff_solver", "diff_solver", OPSCOPE_KEEP=50), status=0)
     assert found["ops_compared"] == 50 and any("gone" in note for note in found["notes"])
+    assert found["verdict"] == "unknown"
 
 
 def test_runs_without_numbers_are_not_called_the_same(solvers):
@@ -129,3 +131,62 @@ def test_the_rank_that_parts_first_is_named(tmp_path, script):
             run_python(program, values[rank], OPSCOPE_DIR=tmp_path, OPSCOPE_RUN=run, **launcher)
     found = report("diff", tmp_path / "a", tmp_path / "b", status=1)
     assert (found["first"]["rank"], found["ops_differing"]) == (2, 2)
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [("1.1", "same"), ("1.5", "different")])
+def test_one_of_many_threads_that_starts_at_another_time(scripts, factor, verdict):
+    source = """
+        def work(t):
+            x = np.full(4, t + 1.0)
+            for _ in range(10):
+                x = x * (FIRST if t == 0 else 1.1)
+        FIRST = 1.1
+        for t in range(300):
+            thread = threading.Thread(target=work, args=[t])
+            thread.start()
+            thread.join()
+    """
+    edits = {"range(300)": "[*range(1, 300), 0]", "FIRST = 1.1": f"FIRST = {factor}"}
+    found = report("diff", *scripts(source, edits))
+    assert (found["verdict"], found["ops_only_in_a"], found["ops_only_in_b"]) == (verdict, 0, 0)
+
+
+def test_a_pool_may_share_its_jobs_out_unevenly(scripts):
+    source = """
+        def work(jobs):
+            for job in jobs:
+                np.sqrt(np.full(3, job)) if job % 3 else np.exp(np.full(job, 1.0))
+        np.ones(2) + 1
+        for jobs in [(1, 2, 3, 4, 5, 6), (7,), (8, 9)]:
+            thread = threading.Thread(target=work, args=[jobs])
+            thread.start()
+            thread.join()
+    """
+    runs = scripts(source, {"(1, 2, 3, 4, 5, 6), (7,), (8, 9)": "(2, 3, 7, 9), (1, 4, 5, 6, 8)"})
+    assert report("diff", *runs)["verdict"] == "same"
+
+
+def test_a_seeded_generator_and_a_librarys_import_draw_no_difference(scripts, tmp_path):
+    library = tmp_path / "site-packages"
+    library.mkdir()
+    (library / "lucky.py").write_text("import numpy as np, os\nnp.sqrt(np.full(2, os.getpid()))")
+    source = f"""
+        import sys; sys.path.append({str(library)!r}); import lucky
+        print(np.random.RandomState(0).rand(3) * 2)
+    """
+    assert report("diff", *scripts(source, {}))["verdict"] == "same"
+
+
+def test_where_narrows_the_comparison(scripts):
+    source = """
+        with opscope.region("noise"):
+            np.ones(3) * 1.5
+        with opscope.region("solve"):
+            np.ones(3) + 1
+    """
+    runs = scripts(source, {"1.5": "2.5"})
+    verdicts = {
+        region: report("diff", *runs, "--where", f'region == "{region}"')["verdict"]
+        for region in ("noise", "solve", "absent")
+    }
+    assert verdicts == {"noise": "different", "solve": "same", "absent": "unknown"}

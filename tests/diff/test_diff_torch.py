@@ -50,3 +50,29 @@ def test_a_changed_epsilon_deep_in_a_model(tmp_path, script, setup):
     assert "layer_norm" in first["op"] and first["module"] == "4.norm"
     assert (first["file"], first["line"]) == (str(program), marked_line(program, "# norm"))
     assert found["ops_only_in_a"] == 0 and found["ops_only_in_b"] > 50
+
+
+PRECISIONS = """
+    import torch
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(16, 32), torch.nn.Tanh(), torch.nn.Linear(32, 32))
+    with torch.autocast("cpu", torch.bfloat16, enabled=NARROW):
+        h = model(torch.randn(8, 16)) + SHIFT
+        spread = (h * h).mean(-1) - h.mean(-1).square()  # cancels
+        print(spread.abs().sqrt().sum())
+"""
+
+
+@pytest.mark.parametrize("shift", [0, 8])
+def test_between_precisions_the_op_that_loses_its_digits_is_named(tmp_path, script, shift):
+    with fork_server(**SETUPS["adapter"]) as run:
+        for narrow in ("False", "True"):
+            program = script(PRECISIONS.replace("NARROW", narrow).replace("SHIFT", str(shift)))
+            run(program, tmp_path / narrow)
+    for runs in [("False", "True"), ("True", "False")]:
+        found = report("diff", *(tmp_path / name for name in runs), status=1)
+        if shift:
+            place = found["first"]["op"], found["first"]["line"]
+            assert place == ("aten::sub", marked_line(program, "# cancels")) and found["jump"] > 16
+        else:
+            assert found["jump"] is None and "two precisions" in found["notes"][0]

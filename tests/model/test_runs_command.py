@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.model.cali_files import START, write_cali, write_history
-from tests.support import report, run_opscope
+from tests.support import report, run_opscope, run_python
 
 
 @pytest.fixture
@@ -118,3 +118,76 @@ def test_a_damaged_file_is_reported_and_the_rest_are_listed(three):
     result = run_opscope("runs", three, status=2)
     assert "c.cali:3: the file is truncated" in result.stderr
     assert "2 runs" in result.stdout
+
+
+def write_noisy_history(folder, rng, case, steps):
+    """Thirty nights, of which one in ten is far too slow or too fast."""
+    for day in range(30):
+        level = 1.1 ** sum(day >= step for step in steps)
+        odd = rng.choice([0.3, 0.8, 1.2, 1.4, 3]) if rng.random() < 0.1 else 1
+        flux, rest = (base * odd * rng.lognormvariate(0, 0.02) for base in (4 * level, 2))
+        regions = {"main": flux + rest, "main/flux": flux, "main/rest": rest}
+        write_cali(folder / f"{case}-{day}.cali", regions, launchdate=START + day, case=case)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_lasting_steps_are_found_among_outliers(tmp_path, rng, count):
+    truth = [[rng.randint(5, 12), rng.randint(18, 25)][:count] for _ in range(100)]
+    for case, steps in enumerate(truth):
+        write_noisy_history(tmp_path, rng, case, steps)
+    found = [[] for _ in truth]
+    for each in report("runs", tmp_path, "--group=case")["slower"]:
+        found[each["group"]["case"]].append((each["region"], each["runs_before"]))
+
+    def is_near(finding, step):
+        return finding[0] == "flux" and abs(finding[1] - step) <= 2
+
+    cases = list(zip(found, truth, strict=True))
+    missed = sum(not all(any(is_near(f, s) for f in got) for s in want) for got, want in cases)
+    false = sum(not all(any(is_near(f, s) for s in want) for f in got) for got, want in cases)
+    assert max(missed, false) <= 5 * max(count, 1)
+
+
+@pytest.mark.parametrize("name", ["main/checkpoint", "checkpoint"])
+def test_a_new_region_is_named_with_the_range_of_commits(tmp_path, rng, name):
+    for day in range(12):
+        regions = {"main": 4.0, "main/old" if day < 5 else "main/renamed": 3.0}
+        if day >= 8:
+            regions |= {name: 2.0, "main": 6.0 if "/" in name else 4.0}
+        facts = {"launchdate": START + day, "commit": f"c{day}", "residual": rng.random()}
+        write_cali(tmp_path / f"{day}.cali", regions, **facts)
+    (slower,) = report("runs", tmp_path)["slower"]
+    assert (slower["region"], slower["new"], slower["after"]) == ("checkpoint", True, 2)
+    assert slower["changed"] == {"commit": {"before": "c7", "after": "c8"}}
+    assert "new region" in run_opscope("runs", tmp_path, "--check", status=1).stdout
+    run_opscope("runs", tmp_path, "--check", "--where", "time < 5", status=0)
+
+
+NIGHTS = """
+    import contextlib, os, sys, numpy as np, opscope
+    for night, code in enumerate(sys.argv[2:]):
+        with contextlib.suppress(OSError), opscope.recording(sys.argv[1], run=str(night)):
+            exec(code)
+"""
+
+
+def test_each_run_has_the_verdict_of_why(script, runs):
+    nights = {
+        "np.ones(3) + 1": ("healthy", None),
+        "np.arange(3) + 1": ("healthy", None),
+        "np.nanmean(np.log(-np.ones(3)))": ("healthy", None),
+        "print(np.log(-np.ones(3)))": ("fault", "failed"),
+        "x = np.ones(3)\nfor _ in range(5): x = np.log(x - 2)": ("fault", "failed"),
+        "open('absent')": ("fault", "failed"),
+        "opscope.set_metadata('ops', 0)": ("unknown", None),
+        "np.ones(3) + 1; os.kill(os.getpid(), 9)": ("unknown", "cut short"),
+    }
+    run_python(script(NIGHTS), runs, *nights, status=-9)
+    listed = report("runs", runs)["runs"]
+    assert [(run["verdict"], run["left_out"]) for run in listed] == list(nights.values())
+    assert all(report("why", run["path"])["verdict"] == run["verdict"] for run in listed)
+    assert "failed, not compared" in run_opscope("runs", runs, "--check", status=0).stdout
+    run_opscope("runs", runs, "--check", "--where", "verdict != unknown", status=1)
+    frame = "import opscope, sys; m = opscope.TreeScapeModel(opscope.RunReader(sys.argv[1]))\n"
+    shown = run_python(script(frame + "print(*m.to_dataframe()['verdict'])"), runs).stdout
+    assert shown.split() == [verdict for verdict, _ in nights.values()]

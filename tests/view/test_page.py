@@ -145,7 +145,7 @@ def test_runs_and_ranks_can_be_chosen(browser, tmp_path):
         browser.find(".row", "Calm")
         Select(browser.find("select[aria-label=Run]")).select_by_visible_text("earlier")
         browser.click("nav a", "Verdict")
-        browser.find(".hero", "No fault in 1 op")
+        browser.find(".hero", "No NaN or Inf in 1 op")
 
 
 def test_an_uncaught_error_is_shown(browser, tmp_path):

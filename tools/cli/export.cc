@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "reader/export/cali.h"
 #include "reader/export/chrome_trace.h"
+#include "reader/profile/flat.h"
 #include "tools/cli/command.h"
 #include "tools/cli/where.h"
 
@@ -41,19 +42,22 @@ int WriteFile(const std::string& name, absl::FunctionRef<void(Write)> fill) {
   return kError;
 }
 
-int ExportCali(const std::string& dir, const std::string& output, bool unique_names) {
-  absl::StatusOr<profile::Tree> tree = profile::ReadTree(dir);
+int ExportCali(const std::string& dir, const std::string& output, profile::By by,
+               bool unique_names) {
+  absl::StatusOr<profile::Tree> tree = profile::ReadTree(dir, by);
   if (!tree.ok()) return Fail(tree.status());
   if (unique_names) exports::MakeNamesUnique(*tree);
   for (const std::string& note : tree->notes) Say(note);
   return WriteFile(output, [&](Write write) { write(exports::ToCali(*tree)); });
 }
 
-int ExportTrace(const std::string& dir, const std::string& output) {
+int ExportTrace(const std::string& dir, const std::string& output, profile::By by) {
   const absl::StatusOr<reader::Recording> recording = reader::Recording::Open(dir);
   if (!recording.ok()) return Fail(recording.status());
   for (const std::string& note : reader::InfoOf(*recording).notes) Say(note);
-  return WriteFile(output, [&](Write write) { exports::WriteChromeTrace(*recording, write); });
+  return WriteFile(output, [&](Write write) {
+    exports::WriteChromeTrace(*recording, by == profile::By::kModule, write);
+  });
 }
 
 int ExportHtml(const std::string& dir, const std::string& output, const std::string& text) {
@@ -72,6 +76,7 @@ int ExportMain(CommandLine& command_line) {
   std::string format;
   std::string output;
   std::string where;
+  std::string grouping = "region";
   bool unique_names = false;
   command_line.Parse(
       {{"DIR", kDirHelp, &dir},
@@ -79,13 +84,17 @@ int ExportMain(CommandLine& command_line) {
         "FORMAT"},
        {"-o,--output", "The file to write; - for standard output", &output, "FILE"},
        {"--where", "In a verdict, only faults that meet this", &where, "COND"},
+       {"--by", "In a profile or a trace: region (the default) or module", &grouping, "WHAT"},
        {"--unique-names", "In a profile, tell repeated names apart", &unique_names}});
   absl::AsciiStrToLower(&format);
+  const profile::By by = profile::ParseBy(grouping).value_or(profile::By::kOp);
   if (format != "cali" && format != "perfetto" && format != "html") {
     Say("--format takes cali, perfetto or html" +
         (format.empty() ? "" : ", not \"" + format + '"'));
   } else if (output.empty()) {
     Say("-o FILE is required; see `opscope export --help`");
+  } else if (!IsTree(by)) {
+    Say("--by takes region or module, not \"" + grouping + '"');
   } else if (unique_names && format != "cali") {
     Say("--unique-names goes only with --format cali");
   } else if (!where.empty() && format != "html") {
@@ -93,14 +102,15 @@ int ExportMain(CommandLine& command_line) {
   } else if (format == "html") {
     return ExportHtml(dir, output, where);
   } else {
-    return format == "cali" ? ExportCali(dir, output, unique_names) : ExportTrace(dir, output);
+    return format == "cali" ? ExportCali(dir, output, by, unique_names)
+                            : ExportTrace(dir, output, by);
   }
   return kError;
 }
 
 }  // namespace
 
-const Command kExport = {"export", "Write a run for Caliper's readers or for Perfetto",
+const Command kExport = {"export", "Write a run as a profile, a trace or a report",
                          "  opscope export runs --format cali -o run.cali\n"
                          "  opscope export runs --format perfetto -o trace.json",
                          ExportMain};

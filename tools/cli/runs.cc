@@ -20,12 +20,14 @@ int RunsMain(CommandLine& command_line) {
   std::string sort;
   std::string group;
   bool json = false;
+  bool check = false;
   command_line.Parse(
       {{"DIR", "Runs, .cali files, or folders that hold them at any depth", &paths},
        {"--where", "Keep only the runs whose metadata meets this", &query.where, "COND"},
        {"--group", "Compare only runs that agree on these keys", &group, "KEY,..."},
        {"--sort", "List by these keys instead of by launch date", &sort, "KEY,..."},
        {"--reverse", "List in descending order", &query.reverse},
+       {"--check", "Exit with 1 if a region got slower or the latest run has a fault", &check},
        {"--json", kJsonHelp, &json}});
   query.sort = Keys(sort);
   query.group = Keys(group);
@@ -34,6 +36,7 @@ int RunsMain(CommandLine& command_line) {
   if (!loaded.ok()) return Fail(loaded.status());
   const absl::StatusOr<model::Comparison> comparison = CompareRuns(loaded->runs, query);
   int status = loaded->errors.empty() ? kFine : kError;
+  if (check && status == kFine && comparison.ok() && comparison->HasFinding()) status = kFinding;
   if (!comparison.ok()) {
     status = Fail(comparison.status());
   } else if (json) {
@@ -53,7 +56,8 @@ const Command kRuns = {
     "  opscope runs nightly --group test,jobsize --where 'launchdate >= 2024-03-01'\n"
     "  opscope runs nightly --where 'problem_size > 100 and compiler ~ clang' --sort time\n\n"
     "Conditions:\n"
-    "  a metadata key or `time` (seconds), then == != < <= > >= or ~ (regex), then a value\n"
+    "  a metadata key, `verdict` or `time` (seconds), then == != < <= > >= or ~ (regex), then a "
+    "value\n"
     "  and or not ( )",
     RunsMain};
 

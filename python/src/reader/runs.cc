@@ -39,7 +39,7 @@ struct PackedNode {
 class Converter {
  public:
   // Metadata, their types, figures by name, children by name, the tree by path, its other
-  // metrics, and notes.
+  // metrics, notes, and the verdict.
   Object Run(const profile::Tree& tree) {
     const Object metadata = Own(PyDict_New());
     for (const profile::Metadatum& datum : tree.metadata) {
@@ -50,8 +50,9 @@ class Converter {
       PyTuple_SET_ITEM(notes.get(), i, Py_NewRef(Text(tree.notes[i])));
     }
     const auto [figures, children] = Names(tree);
-    return Own(PyTuple_Pack(7, metadata.get(), Types(tree), figures.get(), children.get(),
-                            Paths(tree).get(), OthersByPath(tree).get(), notes.get()));
+    return Own(PyTuple_Pack(8, metadata.get(), Types(tree), figures.get(), children.get(),
+                            Paths(tree).get(), OthersByPath(tree).get(), notes.get(),
+                            Text(tree.verdict)));
   }
 
   std::pair<Object, Object> Names(const profile::Tree& tree) {

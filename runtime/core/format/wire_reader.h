@@ -32,6 +32,17 @@ class WireReader {
   double real() const { return std::bit_cast<double>(integer_); }
   std::string_view bytes() const { return bytes_; }
 
+  // Of a repeated field, packed or not. False at malformed bytes.
+  template <typename Visit>
+  bool ForEachInteger(Visit visit) const {
+    if (bytes_.data() == nullptr) visit(static_cast<int64_t>(integer_));
+    WireReader packed(bytes_);
+    for (uint64_t value = 0; packed.at_ != packed.end_; visit(static_cast<int64_t>(value))) {
+      if (!packed.Varint(value)) return false;
+    }
+    return true;
+  }
+
   // Values without a tag. After malformed bytes they are 0 or empty.
   uint64_t TakeVarint() {
     ok_ = ok_ && Payload(kVarint);

@@ -5,6 +5,7 @@
 
 #include "runtime/core/base/file.h"
 #include "runtime/core/format/wire_reader.h"
+#include "runtime/core/op_traits.h"
 #include "runtime/recording/writer/file_set.h"
 #include "runtime/recording/writer/transcriber.h"
 
@@ -24,7 +25,8 @@ std::filesystem::path TotalsPathOf(const std::filesystem::path& folder) {
 }
 
 size_t Totals::Hash::operator()(const Key& key) const {
-  const uint64_t place = (uint64_t{key.stack} << 32 | key.region) ^ uint64_t { key.type } << 16;
+  const uint64_t place = (uint64_t{key.stack} << 32 | key.region) ^
+                         (uint64_t{key.module} << 48 | uint64_t{key.type} << 16);
   const auto product = static_cast<unsigned __int128>(place) * 0x9E3779B97F4A7C15;
   return static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
 }
@@ -36,6 +38,8 @@ void Totals::Add(const journal::TimedRecord& record) {
     const auto& op = reinterpret_cast<const journal::OpRecord&>(record);
     key.type = op.type;
     key.stack = op.stack;
+    key.module = op.module;
+    key.phase = op.flags & internal::kOpPhases;
     is_call = key.kind == RecordKind::kOp || op.graph == 0;  // A node has a trace for each output.
   }
   const auto found = sums_.find(key);
@@ -50,7 +54,8 @@ __attribute__((noinline)) Totals::Sums& Totals::Open(Key key) {
   if (key.kind != RecordKind::kRegion && bytes_ > max_bytes_ / 2) {
     coarse_ = true;
     key.stack = 0;
-    if (bytes_ > max_bytes_ && !sums_.contains(key)) key = {key.region, 0, 0, RecordKind::kOp};
+    if (bytes_ > max_bytes_ && !sums_.contains(key))
+      key = {.region = key.region, .kind = RecordKind::kOp};
   }
   const auto [entry, is_new] = sums_.try_emplace(key, Sums{.order = descriptions_.size()});
   if (is_new) bytes_ += descriptions_.emplace_back(Describe(key)).size() + kSumsBytes;
@@ -73,6 +78,8 @@ std::string Totals::Describe(const Key& key) {
   return format::Encode([&](WireWriter& out) {
     out.Integer(2, key.region);
     out.Integer(3, location);
+    out.Bytes(10, transcriber_.encoder().NameOf(key.module));
+    out.Integer(11, key.phase);
     if (key.kind == RecordKind::kRegion) {
       out.Present(1, 2);
     } else if (key.kind == RecordKind::kOp) {
@@ -101,6 +108,7 @@ absl::Status Totals::Save(const std::filesystem::path& folder, bool complete) co
     out.Integer(3, checkpoint.ordinals[format::kRegions]);
     out.Integer(4, complete ? 1 : 0);
     out.Integer(5, coarse_ ? 1 : 0);
+    out.Present(8, 1);
     out.Raw(locations_);
     for (const Sums* sums : in_order) {
       out.Nested(7, [&] {

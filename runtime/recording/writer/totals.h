@@ -40,6 +40,8 @@ class Totals {
     uint32_t region = 0;
     uint32_t type = 0;  // A name; for a trace, a node.
     uint32_t stack = 0;
+    uint32_t module = 0;
+    uint32_t phase = 0;
     journal::RecordKind kind = journal::RecordKind::kRegion;
 
     bool operator==(const Key&) const = default;

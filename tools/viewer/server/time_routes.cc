@@ -41,7 +41,8 @@ std::vector<profile::Figures> SizesOf(const profile::Tree& tree) {
 }
 
 std::string Tree(Request& request) {
-  const profile::Tree tree = Checked(profile::ReadTree(request.run().recording().folder()));
+  const auto by = request.Text("by") == "module" ? profile::By::kModule : profile::By::kRegion;
+  const profile::Tree tree = Checked(ReadTree(request.run().recording().folder(), by));
   const std::vector<profile::Figures> sizes = SizesOf(tree);
   JsonWriter json;
   json.Object([&] {

@@ -2,11 +2,14 @@
 import { follow, get } from "./api.js";
 import { fill, h, notice, section, svg } from "./dom.js";
 import { count } from "./format.js";
-import { chosenMetric, chosenPath, duration, metricChoice, onWidth, toPath, trail } from "./regions.js";
-import { link } from "./state.js";
+import { choice, chosenMetric, chosenPath, duration, metricChoice, onWidth, toPath, trail } from "./regions.js";
+import { link, state } from "./state.js";
 
 const ROW = 24;
 const CHARACTER = 7.3;
+const GROUPINGS = ["region", "module"];
+
+const grouping = () => (GROUPINGS.includes(state().by) ? state().by : GROUPINGS[0]);
 
 function rootOf(nodes) {
   const root = { children: [] };
@@ -71,7 +74,7 @@ function create() {
       top = inner;
       path.push(name);
     }
-    fill(controls, trail(path), tree.ranks > 1 && metricChoice());
+    fill(controls, trail(path), choice("By", "by", GROUPINGS, grouping()), tree.ranks > 1 && metricChoice());
     fill(body, picture(top, path, chosenMetric(), width, readout));
     fill(notes, tree.notes.map(notice));
   }
@@ -81,8 +84,8 @@ function create() {
     draw();
   });
   const load = follow(
-    async () => {
-      const answer = await get("tree");
+    async (by) => {
+      const answer = await get("tree", { by });
       tree = { ...answer, root: rootOf(answer.nodes) };
       draw();
     },
@@ -92,7 +95,7 @@ function create() {
   return {
     element: h(".time-page", section("Where the time went", null, controls, body, readout, notes)),
     update(status) {
-      load(status.version);
+      load(grouping(), status.version);
       if (address !== location.hash) draw();
       address = location.hash;
     },

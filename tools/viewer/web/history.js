@@ -33,7 +33,7 @@ function slowdown({ region, path, before, after, noise, since, changed }) {
   return h(
     "li",
     h("a.mono", { ...linkTo(toPath(path.slice(0, -1))), title: path.join(" > ") }, region),
-    h("b.loss", `+${percent(after / before - 1, 0)}`),
+    h("b.loss", before > 0 ? `+${percent(after / before - 1, 0)}` : "new"),
     `${duration(before)} → ${duration(after)} since ${baseName(since)}`,
     changes,
     ` (noise ${percent(noise, 1)})`,
@@ -42,10 +42,20 @@ function slowdown({ region, path, before, after, noise, since, changed }) {
 
 function findings({ runs, slower, errors }) {
   const none =
-    runs.length < FEWEST_RUNS
+    runs.filter((run) => !run.left_out).length < FEWEST_RUNS
       ? `Telling a slower region from noise takes ${FEWEST_RUNS} runs.`
       : "No region got slower beyond the runs' noise.";
   return [slower.length ? h("ul.slowdowns", slower.map(slowdown)) : notice(none), errors.map(notice)];
+}
+
+function verdictRow({ path, time, verdict, left_out: leftOut }) {
+  return h(
+    "tr",
+    h("td.mono", { title: path }, baseName(path)),
+    h("td", time !== null && duration(time)),
+    h(verdict === "fault" ? "td.loss" : "td", verdict),
+    h("td.dim", leftOut && `${leftOut}, not compared`),
+  );
 }
 
 function create() {
@@ -54,6 +64,7 @@ function create() {
   const body = h(".time-picture");
   const readout = h("p.time-readout");
   const slower = h("div");
+  const verdicts = h("table.verdicts");
   const drawControls = whenChanged((path, keys, x, _metric, combine) =>
     fill(
       controls,
@@ -81,6 +92,7 @@ function create() {
     const chart = stackedChart(columns, path, chosenMetric(), COMBINE[combine], width, readout);
     fill(body, chart ?? notice("No run has times here."));
     fill(slower, findings(answer.report));
+    fill(verdicts, answer.report.runs.map(verdictRow).reverse());
   }
 
   onWidth(body, (value) => {
@@ -100,6 +112,7 @@ function create() {
       ".time-page",
       section("Time across runs", aside, controls, body, readout),
       section("What got slower", null, slower),
+      section("Verdicts", "latest first", verdicts),
     ),
     update(status) {
       load(chosenPath(), status.state);

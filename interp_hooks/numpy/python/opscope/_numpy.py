@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from opscope import _native
+from opscope import _imports, _native
 from opscope import _numpy_hooks as hooks
 
 TYPE_CHECKING = False
@@ -61,12 +61,18 @@ def install() -> None:
     sample = np.arange(1.0, 25.0).reshape(4, 6)[1:, ::2]
     if not hooks.begin(sample, sample[0, 0], np.add, dispatcher, core._UFUNC_API, _ROLES):
         return
+    _imports.after_import("numpy.random.bit_generator", _hide_entropy)
     missed = set(_hook_all(np, dispatcher))
     if not hooks.hook_allocator(core._ARRAY_API):
         missed.add("allocations")
     if missed:
         listed = ", ".join(sorted(missed))
         _native.warn(f"in NumPy {np.__version__}, these are not recorded: {listed}")
+
+
+def _hide_entropy() -> None:
+    """Even RandomState(0) draws entropy first, which would tell two equal runs apart."""
+    hooks.hide_constructor(sys.modules["numpy.random.bit_generator"].SeedSequence)
 
 
 def _hook_all(np: Any, dispatcher: Any) -> Iterator[str]:
