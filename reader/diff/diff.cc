@@ -8,6 +8,7 @@
 #include "reader/info.h"
 #include "reader/store/progress.h"
 #include "reader/store/source_text.h"
+#include "reader/store/stacks.h"
 #include "reader/verdict/blind_spots.h"
 #include "reader/words.h"
 #include "runtime/core/format/dtypes.h"
@@ -61,9 +62,16 @@ class Side {
 
   Sighting Sight(const Step& step) {
     const Process& process = table_.process();
-    Sighting sighting = {OpOf(step), row_.site().place};
+    Sighting sighting = {OpOf(step)};
     sighting.region = process.metadata().RegionName(sighting.op.region);
-    if (sighting.place) sighting.source = sources_.LineOf(*sighting.place);
+    const std::vector<frames::Frame> stack =
+        StackOf(process, sighting.op.ref.file, sighting.op.site);
+    if (const frames::Frame* place = table_.rules().InnermostUsersOwn(stack)) {
+      sighting.place = *place;
+      sighting.source = sources_.LineOf(*place);
+      sighting.inner = reader::LibraryLineBelow(*place, stack);
+      if (sighting.inner) sighting.inner_source = sources_.LineOf(*sighting.inner);
+    }
     return sighting;
   }
 
@@ -212,7 +220,9 @@ class ProcessDiff {
       return;
     }
     ++diff_.differing;
-    if (jump > std::max(track_.jump, kLeastJump)) track_ = {.pairs = track_.pairs, .jump = jump};
+    // Not every tensor is linked, so a later jump may be an effect of the first.
+    if (jump > std::max(4 * track_.jump, kLeastJump))
+      track_ = {.pairs = track_.pairs, .jump = jump};
     track_.last = std::move(finding);
     if (growth.empty() || (growth.size() < kMaxGrowth &&
                            track_.last->gap.relative > 10 * growth.back().gap.relative)) {

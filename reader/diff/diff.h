@@ -18,6 +18,8 @@ struct Sighting {
   std::optional<frames::Frame> place;  // The innermost frame of the user's own code.
   std::string source;                  // That line's text, if the recording has it.
   std::string region;
+  std::optional<frames::Frame> inner;  // A library's line below `place`.
+  std::string inner_source;
 };
 
 struct Difference {

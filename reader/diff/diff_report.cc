@@ -77,6 +77,11 @@ void WriteFirst(const Parting& parting, Page& page) {
     if (!sighting.source.empty()) page.Line({"       ", SourceOf(sighting)});
   }
 
+  if (b.inner) {
+    page.Line({"  inside a library: ", {reader::InnerPlaceOf(*b.inner), Style::kPlace}});
+    page.Line({"       ", format::Shortened(format::Trim(b.inner_source), kLongLine)});
+  }
+
   const Gap& gap = first.gap;
   std::string heading =
       b.op.outputs.size() > 1 ? "Output " + std::to_string(first.output) : "Output";

@@ -134,6 +134,10 @@ const Step* StepReader::NextOfFirstThread() {
     const SiteHashes& site = sites_[file][op.site];
     if (!IsInitialised(op, TraitsOf(process, op)) || site.imports || !matcher_.Matches(row_))
       continue;
+    // Whether shared memory is looked at depends on which thread of a pool has met it before.
+    if (op.thread != first_ && (op.flags & internal::kOpIdentity) != 0 &&
+        op.outputs[0].sink == pb::SINK_NONE)
+      continue;
     Step& step = op.thread == first_ ? given_.emplace() : thread.steps.emplace_back();
     step = StepOf(op, site);
     step.sequence = 2 * sequence + file;

@@ -88,7 +88,7 @@ class CostTable {
 
 std::string Name(const std::string& name) { return format::Shortened(name, kLongName); }
 
-// Among modules, siblings that each take under this share of the whole become one row.
+// Among modules, siblings that each take under this share of their phase become one row.
 constexpr double kFoldedShare = 0.01;
 
 // The siblings from `first` on, which lose their children.
@@ -111,12 +111,15 @@ void WriteTree(const Profile& profile, double whole, Page& page) {
   const std::vector<TreeNode>& nodes = profile.tree.nodes;
   CostTable table(profile, whole);
   std::vector<size_t> depths(nodes.size());
+  double phase = 0;
   for (size_t i = 0, next = 1; i < nodes.size(); i = next++) {
     const int32_t parent = nodes[i].parent;
     depths[i] = parent == kNoParent ? 0 : depths[parent] + 1;
+    if (parent == kNoParent) phase = nodes[i].inclusive.sum;
     const bool folds = profile.by == By::kModule && parent != kNoParent &&
-                       nodes[i].inclusive.sum < kFoldedShare * whole;
+                       nodes[i].inclusive.sum < kFoldedShare * phase;
     const TreeNode node = folds ? Folded(nodes, i, next) : nodes[i];
+    if (folds && std::cmp_equal(parent + 1, i)) continue;  // The parent says it all.
     table.Add(node, {{std::string(2 * std::min(depths[i], kMaxIndent), ' ') + Name(node.name),
                       node.is_op ? Style::kPlain : Style::kBold}});
   }

@@ -183,9 +183,8 @@ std::string ElementOf(const Origin& origin) {
                       place.empty() ? ")" : ") ", place);
 }
 
-std::string InnerPlaceOf(const Sighting& sighting) {
+std::string InnerPlaceOf(frames::Frame frame) {
   constexpr std::string_view kPackages = "-packages/";
-  frames::Frame frame = sighting.inner.value_or(frames::Frame());
   if (const size_t at = frame.file.rfind(kPackages); at != std::string::npos) {
     frame.file.erase(0, at + kPackages.size());
   }

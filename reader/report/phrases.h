@@ -37,6 +37,6 @@ std::vector<std::string> RemarksOn(const Fault& fault, State state);
 // "log(-0.25) at [5, 2]", or only the place if the operands are not known. May be empty.
 std::string ElementOf(const Origin& origin);
 // A package's file from the package's name on.
-std::string InnerPlaceOf(const Sighting& sighting);
+std::string InnerPlaceOf(frames::Frame frame);
 
 }  // namespace opscope::reader

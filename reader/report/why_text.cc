@@ -98,7 +98,7 @@ class Writer {
             {OpName(sighting.op) + (IsBackward(sighting.op) ? " (backward)" : "")},
             CountsOf(sighting.value()),
             {PlaceOf(sighting, false), Style::kPlace},
-            {sighting.inner ? "in " + InnerPlaceOf(sighting)
+            {sighting.inner ? "in " + InnerPlaceOf(*sighting.inner)
                             : format::Shortened(format::Trim(sighting.code), kLongSnippet),
              Style::kDim},
             {std::move(remark), Style::kWarning}};
@@ -173,7 +173,7 @@ class Writer {
       page_.Line({margin, {" = ", Style::kGutter}, std::move(text)});
     };
     if (birth.inner) {
-      remark(absl::StrCat("inside a library: ", InnerPlaceOf(birth), " in ",
+      remark(absl::StrCat("inside a library: ", InnerPlaceOf(*birth.inner), " in ",
                           format::Shortened(birth.inner->function, kLongLine)));
       const std::string code = format::Shortened(format::Trim(birth.inner_code), kLongLine);
       if (!code.empty()) page_.Line({margin, "     ", code});

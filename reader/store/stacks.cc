@@ -21,4 +21,15 @@ std::vector<frames::Frame> StackOf(const Process& process, format::File file, ui
   return stack;
 }
 
+std::optional<frames::Frame> LibraryLineBelow(const frames::Frame& place,
+                                              const std::vector<frames::Frame>& stack) {
+  constexpr uint32_t kOnlyOps =
+      internal::kMarkHost | internal::kMarkThin | internal::kMarkPresents | internal::kMarkOwn;
+  for (const frames::Frame* frame = &stack.back(); frame != &place; --frame) {
+    if (!frame->language.empty() && frame->line > 0 && (frame->marks & kOnlyOps) == 0)
+      return *frame;
+  }
+  return std::nullopt;
+}
+
 }  // namespace opscope::reader

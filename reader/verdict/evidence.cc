@@ -46,13 +46,7 @@ Sighting Evidence::Sight(const Mark& mark) {
   if (const frames::Frame* place = rules_.InnermostUsersOwn(stack)) {
     sighting.place = *place;
     sighting.code = sources_.LineOf(*place);
-    constexpr uint32_t kOnlyOps =
-        internal::kMarkHost | internal::kMarkThin | internal::kMarkPresents;
-    for (const frames::Frame& frame : std::span(place + 1, stack.data() + stack.size())) {
-      if (!frame.language.empty() && frame.line > 0 && (frame.marks & kOnlyOps) == 0) {
-        sighting.inner = frame;
-      }
-    }
+    sighting.inner = LibraryLineBelow(*place, stack);
     if (sighting.inner) sighting.inner_code = sources_.LineOf(*sighting.inner);
   }
   return sighting;

@@ -120,7 +120,7 @@ class VerdictWriter {
     if (!fault.origin) return;
     const reader::Origin& origin = *fault.origin;
     json_.Field("birth", reader::NameOf(origin.birth.value().lineage.birth()));
-    if (origin.birth.inner) json_.Field("inner", InnerPlaceOf(origin.birth));
+    if (origin.birth.inner) json_.Field("inner", reader::InnerPlaceOf(*origin.birth.inner));
     json_.Object("origin", [&] { Add(origin.birth); });
     if (origin.cause) json_.Object("cause", [&] { Add(*origin.cause); });
   }
