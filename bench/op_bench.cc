@@ -26,10 +26,12 @@ constexpr int kStacks = 1000;
 
 class Recording {
  public:
-  explicit Recording(const std::string& keep = "", const std::string& condition = "") {
+  explicit Recording(const std::string& keep = "", const std::string& condition = "",
+                     const std::string& mode = "") {
     opscope::Options options;
     options.dir = folder_.string();
     options.keep = keep;
+    options.mode = mode;
     options.break_ = condition;
     if (!opscope::Start(options)) std::abort();
   }
@@ -136,6 +138,13 @@ void OpWithWindow(benchmark::State& state) { OnCallingThread(state, "1000"); }
 BENCHMARK(Op)->UseManualTime()->Iterations(300);
 BENCHMARK(OpWithWindow)->UseManualTime()->Iterations(300);
 
+void Watched(benchmark::State& state) {
+  const Recording recording("", "", "WATCH");
+  const Operands operands;
+  AtDepth([&] { InBursts(state, [&](int) { operands.Record(); }); });
+}
+BENCHMARK(Watched)->UseManualTime()->Iterations(300);
+
 void Unmet(benchmark::State& state, const char* condition) {
   const Recording recording("", condition);
   const Operands operands;
@@ -241,6 +250,7 @@ const std::array kTargets = {
     Target("An op with recording off", "Off", "ClockGettime", TimeAtMost(0.1)),
     Target("An op of 16 floats at 32 frames, on the calling thread", kOp, "Backtrace",
            TimeAtMost(0.4)),
+    Target("The same with OPSCOPE_MODE=WATCH", "Watched", "Backtrace", TimeAtMost(0.1)),
     Target("An op flat out, with the writer and Flush", kAll, "Backtrace", TimeAtMost(1.5)),
     Target("An op among 1,000 stacks", "ManyStacks", kOp, TimeAtMost(1.5)),
     Target("An op on two threads with a window", "TwoThreadsWithWindow", kOp, TimeAtMost(1.5)),

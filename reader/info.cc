@@ -144,7 +144,7 @@ Info InfoOf(const Recording& recording) {
         metadata.ours() ? "opscope" : "TensorFlow " + metadata.header.tensorflow_version();
   }
   if (const auto mode = ModeOf(first); mode != pb::UNSPECIFIED) {
-    info.mode = pb::TensorDebugMode_Name(mode);
+    info.mode = metadata.process().watch() ? "WATCH" : pb::TensorDebugMode_Name(mode);
   }
   info.start_time = metadata.start_time;
   info.command = {metadata.process().command().begin(), metadata.process().command().end()};

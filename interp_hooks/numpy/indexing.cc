@@ -5,6 +5,7 @@
 
 #include "interp_hooks/numpy/hooks.h"
 #include "interp_hooks/numpy/trampolines.h"
+#include "interp_hooks/numpy/watch.h"
 #include "runtime/core/format/dtypes.h"
 #include "runtime/core/op_traits.h"
 
@@ -54,7 +55,24 @@ bool IsNonFiniteScalar(PyObject* object) {
          !IsFinite(ValueOf(object), DTypeOf(object));
 }
 
-[[gnu::noinline]] void RecordElementRead(Function function, const char* element, PyObject* scalar) {
+// The answer is kept until this thread's next op.
+bool HoldsOnlyMarks(const Array& array) {
+  constinit thread_local struct {
+    const char* data = nullptr;
+    uint64_t ops = 0;
+  } known;
+  if (known.data == array.data && known.ops == t_state.ops) return true;
+  internal::View view;
+  FillView(array, view);
+  if (g_memory->Holds(ExtentOf(view)) != internal::Holding::kMarks) return false;
+  known = {array.data, t_state.ops};
+  return true;
+}
+
+[[gnu::noinline]] void RecordElementRead(Function function, const Array& array, const char* element,
+                                         PyObject* scalar) {
+  const DType dtype = DTypeOf(scalar);
+  if (IsInfinite(element, dtype) && HoldsOnlyMarks(array) && HasMovedManyMarks()) return;
   Operands inputs;
   Operands outputs;
   inputs.AddElement(element, DTypeOf(scalar));
@@ -79,7 +97,8 @@ PyObject* Get(binaryfunc original, Function function, PyObject* self, PyObject* 
     if (IsFresh(*AsArray(result))) RecordCall(function, {self, {&key, 1}}, result, 0);
   } else if (Py_IS_TYPE(result, array.descriptor->scalar_type) && IsNonFiniteScalar(result)) {
     if (DTypeOf(array) == DType::kUnknown) return result;
-    if (const char* element = ElementAt(array, key)) RecordElementRead(function, element, result);
+    if (const char* element = ElementAt(array, key))
+      RecordElementRead(function, array, element, result);
   }
   return result;
 }
@@ -91,7 +110,7 @@ PyObject* GetByPosition(ssizeargfunc original, Function function, PyObject* self
   const Array& array = *reinterpret_cast<Array*>(self);
   if (array.rank == 1 && index >= 0 && DTypeOf(array) != DType::kUnknown &&
       IsNonFiniteScalar(result)) {
-    RecordElementRead(function, array.data + index * array.byte_strides[0], result);
+    RecordElementRead(function, array, array.data + index * array.byte_strides[0], result);
   }
   return result;
 }
@@ -111,12 +130,15 @@ int Set(objobjargproc original, Function function, PyObject* self, PyObject* key
   const DType dtype = DTypeOf(array);
   if (status != 0 || value == nullptr || dtype == DType::kUnknown) return status;
   if (const char* element = ElementAt(array, key)) {
-    if (!IsFinite(element, dtype) || g_memory->Tainted(internal::ExtentOf(element, dtype))) {
+    // A mark's record may outlive it, since a value is judged by what it holds when it is read.
+    if (!IsFinite(element, dtype) ||
+        g_memory->Holds(internal::ExtentOf(element, dtype)) == internal::Holding::kOthers) {
       RecordElementWrite(function, element, dtype, value);
     }
   } else if (!SelectsView(key) || !Py_IS_TYPE(self, g_types.array)) {
     const std::array rest = {key, value};
-    RecordCall({function.name, Role::kAssigns, internal::kOpSelects}, {self, rest}, Py_None, 0);
+    RecordCall({function.name, Role::kAssigns, false, internal::kOpSelects}, {self, rest}, Py_None,
+               0);
   } else if (const cpython::Ref part{g_plain_get(self, key)}) {
     if (AsArray(part.get()) == nullptr || IsSameView(*AsArray(part.get()), value)) return status;
     RecordCall({function.name, Role::kOverwrites}, {part.get(), {&value, 1}}, Py_None, 0);
@@ -129,6 +151,7 @@ int Set(objobjargproc original, Function function, PyObject* self, PyObject* key
 void FreeArray(PyObject* self) {
   const Array& array = *reinterpret_cast<Array*>(self);
   // An array whose making failed may lack any of its parts.
+  ForgetTest(array);
   if (internal::IsRecording() && array.owns_data() && array.data != nullptr &&
       array.descriptor != nullptr) {
     internal::View view;

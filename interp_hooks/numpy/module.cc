@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "interp_hooks/numpy/hooks.h"
+#include "interp_hooks/numpy/watch.h"
 #include "opscope/source/engine.h"
 #include "runtime/core/op_traits.h"
 
@@ -81,6 +82,8 @@ PyObject* OnConstructor(PyObject* /*module*/, PyObject* arguments) {
   return Boolean(HideConstructor(type));
 }
 
+PyObject* OnFlags(PyObject* /*module*/, PyObject* /*unused*/) { return Boolean(FlagsAreUp()); }
+
 int AddRoles(PyObject* module) {
   constexpr std::pair<const char*, Role> kRoles[] = {
       {"COMPUTES", Role::kComputes}, {"POINTWISE", Role::kPointwise},
@@ -99,7 +102,7 @@ int AddRoles(PyObject* module) {
   for (const auto& [name, flag] : kFlags) {
     if (PyModule_AddIntConstant(module, name, flag << kRoleBits) != 0) return -1;
   }
-  return 0;
+  return PyModule_AddIntConstant(module, "RAISES_FLAGS", kRaisesFlags);
 }
 
 }  // namespace
@@ -115,6 +118,7 @@ PyMODINIT_FUNC PyInit__numpy_hooks() {
                                   {"hook_ufunc_method", numpy::OnUfuncMethod, METH_VARARGS},
                                   {"hook_scalars", numpy::OnScalars, METH_VARARGS},
                                   {"hide_constructor", numpy::OnConstructor, METH_VARARGS},
+                                  {"flags_are_up", numpy::OnFlags, METH_NOARGS},
                                   {}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
                                    "opscope._numpy_hooks",

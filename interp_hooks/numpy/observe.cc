@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interp_hooks/numpy/watch.h"
 #include "runtime/core/format/dtypes.h"
 #include "runtime/core/frames/frame.h"
 #include "runtime/core/op_traits.h"
@@ -387,6 +388,10 @@ void RecordCall(Function function, const Arguments& arguments, PyObject* result,
                            arguments.positional.size() == 1 && arguments.positional[0] == result &&
                            arguments.keyword_names == nullptr;
   if (handed_back && !g_memory->EverTainted()) return;
+  if (start_ticks == 0 && g_recorder->Idle() && IsUnremarkable(function, arguments, result)) {
+    ++t_state.ops;
+    return;
+  }
   const uint64_t end_ticks = start_ticks != 0 ? g_recorder->Now() : 0;
   FinishedCall(function, arguments, result).Record(start_ticks, end_ticks);
 }
@@ -395,7 +400,11 @@ void Commit(const internal::Name* name, Operands& inputs, Operands& outputs, uin
             uint64_t start_ticks, uint64_t end_ticks) {
   if (name == nullptr || !g_recorder->Wants(name)) return;
   ++t_state.ops;
-  const internal::Stack* stack = g_recorder->CaptureStack(internal::StackKind::kScriptOnly);
+  const bool is_large = outputs.largest_size() >= kSizeWorthTheGil;
+  const bool copies =
+      (flags & (internal::kOpSelects | internal::kOpWritesPart)) == internal::kOpSelects;
+  const internal::Stack* stack =
+      is_large || copies ? g_recorder->CaptureStack(internal::StackKind::kScriptOnly) : nullptr;
   inputs.FindWholes();
   outputs.FindWholes();
   const internal::OpCall call = {.type = name,
@@ -404,10 +413,10 @@ void Commit(const internal::Name* name, Operands& inputs, Operands& outputs, uin
                                  .outputs = outputs.list(),
                                  .start_ticks = start_ticks,
                                  .end_ticks = end_ticks,
-                                 .flags = flags};
+                                 .flags = flags,
+                                 .is_here = true};
   const auto commit = [&] {
-    PyThreadState* thread =
-        outputs.largest_size() >= kSizeWorthTheGil ? PyEval_SaveThread() : nullptr;
+    PyThreadState* thread = is_large ? PyEval_SaveThread() : nullptr;
     g_recorder->Commit(call);
     if (thread != nullptr) PyEval_RestoreThread(thread);
     return true;
@@ -415,8 +424,7 @@ void Commit(const internal::Name* name, Operands& inputs, Operands& outputs, uin
   // A breakpoint that is a function may call NumPy.
   internal::HasBreakpoints() ? Unobserved(commit) : commit();
   // A library makes copies and blanks for its compiled code to fill.
-  if (stack != nullptr && (stack->traits & internal::kOpInLibrary) != 0 &&
-      (flags & (internal::kOpSelects | internal::kOpWritesPart)) == internal::kOpSelects) {
+  if (copies && stack != nullptr && (stack->traits & internal::kOpInLibrary) != 0) {
     outputs.NoteAllocations(stack);
   }
 }

@@ -34,18 +34,21 @@ enum class Role : uint8_t {
 
 inline bool Exports(Role role) { return role >= Role::kPresents && role <= Role::kConverts; }
 
-// As Python passes it: a Role, and OpFlag bits shifted above it.
+// As Python passes it: a Role, kRaisesFlags, and OpFlag bits shifted above them.
 using Traits = uint32_t;
 inline constexpr int kRoleBits = 8;
+inline constexpr Traits kRaisesFlags = 1 << (kRoleBits - 1);
 
 struct Function {
   const internal::Name* name = nullptr;
   Role role = Role::kComputes;
+  bool raises_flags = false;  // It makes no NaN or Inf without a floating-point exception.
   uint32_t flags = 0;
 };
 
 inline Function FunctionWith(const internal::Name* name, Traits traits) {
-  return {name, static_cast<Role>(traits % (1 << kRoleBits)), traits >> kRoleBits};
+  return {name, static_cast<Role>(traits % kRaisesFlags), (traits & kRaisesFlags) != 0,
+          traits >> kRoleBits};
 }
 
 // Borrowed, in either of CPython's calling conventions.
@@ -63,8 +66,17 @@ struct ThreadState {
   bool inside = false;  // A call is being observed, in `context`.
   uint64_t context = 0;
   uint64_t ops = 0;
+  uint32_t marks_moved = 0;
 };
 extern constinit thread_local ThreadState t_state;
+
+// Counts a scalar op that only passes on an infinity that was put there on purpose, as one does for
+// a missing edge. After the first few these are not recorded: a lone infinity is a mark anyway.
+inline bool HasMovedManyMarks() {
+  constexpr uint32_t kMarksFollowed = 1024;
+  return (t_state.marks_moved == kMarksFollowed || ++t_state.marks_moved == kMarksFollowed) &&
+         !internal::HasBreakpoints();
+}
 
 inline bool ShouldObserve() {
   return internal::IsRecording() && (!t_state.inside || t_state.context != CurrentContext());

@@ -16,10 +16,27 @@ bool IsNumber(PyObject* object) {
          PyComplex_Check(object);
 }
 
+// Whether an operand is an infinity, and none that the judge takes for more than a mark.
+bool ReadsOnlyMarks(PyObject* left, PyObject* right) {
+  bool found = false;
+  for (PyObject* operand : {left, right}) {
+    if (operand == nullptr || !IsScalar(operand)) continue;
+    const DType dtype = DTypeOf(operand);
+    if (!IsInfinite(ValueOf(operand), dtype)) continue;
+    if (g_memory->Holds(internal::ExtentOf(ValueOf(operand), dtype)) == internal::Holding::kOthers)
+      return false;
+    found = true;
+  }
+  return found;
+}
+
 template <typename Call>
 [[gnu::noinline]] PyObject* Compute(Function function, PyObject* left, PyObject* right, Call call) {
   PyObject* result = Unobserved(call);
   if (result != nullptr && IsScalar(result) && !IsFinite(ValueOf(result), DTypeOf(result))) {
+    if (IsInfinite(ValueOf(result), DTypeOf(result)) && ReadsOnlyMarks(left, right) &&
+        HasMovedManyMarks())
+      return result;
     const std::array operands = {left, right};
     RecordCall(function, {.positional = {operands.data(), right != nullptr ? 2U : 1U}}, result, 0);
   }
@@ -57,7 +74,8 @@ size_t g_freer_count = 0;
 
 template <size_t kIndex>
 void FreeScalar(PyObject* self) {
-  if (internal::IsRecording() && Py_IS_TYPE(self, g_freers[kIndex].type)) {
+  if (internal::IsRecording() && Py_IS_TYPE(self, g_freers[kIndex].type) &&
+      !IsFinite(ValueOf(self), DTypeOf(self))) {
     g_memory->Forget(internal::ExtentOf(ValueOf(self), DTypeOf(self)));
   }
   g_freers[kIndex].original(self);

@@ -115,6 +115,15 @@ bool IsFinite(const void* element, DType dtype) {
   return true;
 }
 
+bool IsInfinite(const void* element, DType dtype) {
+  const auto is = [&](auto bits, uint64_t exponent) {
+    std::memcpy(&bits, element, sizeof bits);
+    return decltype(bits)(bits << 1) == exponent << 1;
+  };
+  if (dtype == DType::kFloat64) return is(uint64_t{}, format::kFloat64Exponent);
+  return dtype == DType::kFloat32 && is(uint32_t{}, format::kFloat32Exponent);
+}
+
 bool IsFresh(const Array& array) {
   if (Py_REFCNT(const_cast<PyObject*>(&array.head)) != 1) return false;
   if (array.owns_data()) return true;

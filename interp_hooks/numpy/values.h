@@ -61,6 +61,7 @@ void FillView(const void* element, DType dtype, internal::View& view);
 
 // Tests bits, so that it raises no floating-point flag.
 bool IsFinite(const void* element, DType dtype);
+bool IsInfinite(const void* element, DType dtype);  // Only of float32 and float64.
 
 // Whether the caller holds the only way to this array's memory, which the call must then have made.
 bool IsFresh(const Array& array);

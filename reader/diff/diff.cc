@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "reader/diff/rounding.h"
 #include "reader/diff/threads.h"
@@ -84,19 +85,21 @@ class Side {
 
 class ProcessDiff {
  public:
-  ProcessDiff(const Process& a, const Process& b, Diff& diff)
+  ProcessDiff(const Process& a, const Process& b, const condition::Condition& where, Diff& diff)
       : a_(a),
         b_(b),
+        where_(where),
         diff_(diff),
         rank_(b.rank()),
         with_values_(ModeOf(a) == pb::FULL_TENSOR && ModeOf(b) == pb::FULL_TENSOR),
-        progress_("Comparing", a_.table().size()) {}
+        progress_("Comparing", a_.table().size()),
+        rounding_(where.fields() == 0) {}
 
   // For as long as the first threads keep in step, nothing needs to be held in memory.
-  void Run(const condition::Condition& where) {
+  void Run() {
     std::array<Sites, 2> sites = HashSites(a_.table(), b_.table());
-    StepReader steps_a(a_.row(), std::move(sites[0]), where);
-    StepReader steps_b(b_.row(), std::move(sites[1]), where);
+    StepReader steps_a(a_.row(), std::move(sites[0]), where_);
+    StepReader steps_b(b_.row(), std::move(sites[1]), where_);
     const bool one_thread =
         HasOneThread(a_.table().process()) && HasOneThread(b_.table().process());
     for (;;) {
@@ -249,6 +252,7 @@ class ProcessDiff {
 
   Side a_;
   Side b_;
+  const condition::Condition& where_;
   Diff& diff_;
   int rank_;
   bool with_values_;
@@ -257,8 +261,10 @@ class ProcessDiff {
   Track track_;
 };
 
+using Processes = std::map<std::pair<int, size_t>, const Process*>;
+
 // By rank, and within a rank by the order in which they started.
-std::map<std::pair<int, size_t>, const Process*> ProcessesOf(const reader::Recording& recording) {
+Processes ProcessesOf(const reader::Recording& recording) {
   std::vector<const Process*> all;
   for (const auto& process : recording.processes()) {
     if (reader::Timeline(*process).size() != 0) all.push_back(process.get());
@@ -266,10 +272,53 @@ std::map<std::pair<int, size_t>, const Process*> ProcessesOf(const reader::Recor
   std::ranges::stable_sort(
       all, {}, [](const Process* process) { return process->metadata().process().pid(); });
   std::map<int, size_t> counts;
-  std::map<std::pair<int, size_t>, const Process*> processes;
+  Processes processes;
   for (const Process* process : all)
     processes[{process->rank(), counts[process->rank()]++}] = process;
   return processes;
+}
+
+bool IsWorker(const Process& process) {
+  return process.set().folder.filename().native().starts_with("pid-");
+}
+
+// The number of a rank's workers' results, and a hash of them that no order changes.
+std::pair<uint64_t, uint64_t> ResultsOfWorkers(const Processes& processes, int rank,
+                                               const condition::Condition& where) {
+  std::pair<uint64_t, uint64_t> results;
+  for (const auto& [key, process] : processes) {
+    if (key.first != rank || !IsWorker(*process)) continue;
+    Side side(*process);
+    StepReader steps(side.row(), HashSites(side.table(), side.table())[0], where);
+    steps.NextOfFirstThread();
+    for (const Thread& thread : steps.TakeRest()) {
+      for (const Step& step : thread.steps)
+        results = {results.first + 1, results.second + step.outputs * (step.kind | 1)};
+    }
+  }
+  return results;
+}
+
+// A pool hands out its jobs as they come. Workers that agree as a whole are taken out.
+void SettleWorkers(Processes& a, Processes& b, const condition::Condition& where, Diff& diff) {
+  std::set<int> ranks;
+  for (const auto& [key, process] : a) {
+    if (IsWorker(*process) && ModeOf(*process) != pb::FULL_TENSOR) ranks.insert(key.first);
+  }
+  for (const int rank : ranks) {
+    const std::pair<uint64_t, uint64_t> results = ResultsOfWorkers(a, rank, where);
+    if (results != ResultsOfWorkers(b, rank, where)) {
+      NoteOnce(diff,
+               "worker processes differ, and were paired in order of start; a pool's may have had "
+               "other jobs");
+      continue;
+    }
+    diff.by_summaries += results.first;
+    for (Processes* side : {&a, &b}) {
+      std::erase_if(
+          *side, [&](const auto& one) { return one.first.first == rank && IsWorker(*one.second); });
+    }
+  }
 }
 
 void AddLimits(const reader::Recording& recording, const char* name, Diff& diff) {
@@ -278,6 +327,8 @@ void AddLimits(const reader::Recording& recording, const char* name, Diff& diff)
   if (const std::string why = WhyUnknown(recording, info); !why.empty()) {
     Doubt(diff, std::string("in ") + name + ", " + why);
   }
+  if (info.mode == "WATCH")
+    Doubt(diff, std::string(name) + " has few of its ops; unset OPSCOPE_MODE");
   if (info.state == reader::State::kRunning) Doubt(diff, std::string(name) + " is still going");
   const Process& first = *recording.processes().front();
   const pb::TensorDebugMode mode = ModeOf(first);
@@ -300,10 +351,11 @@ Diff Compare(const reader::Recording& a, const reader::Recording& b, const Toler
   if (processes_a.size() == 1 && processes_b.size() == 1) {
     processes_b = {{processes_a.begin()->first, processes_b.begin()->second}};
   }
+  SettleWorkers(processes_a, processes_b, where, diff);
   size_t alone = processes_a.size() + processes_b.size();
   for (const auto& [key, process] : processes_a) {
     if (!processes_b.contains(key)) continue;
-    ProcessDiff(*process, *processes_b[key], diff).Run(where);
+    ProcessDiff(*process, *processes_b[key], where, diff).Run();
     alone -= 2;
   }
   if (alone != 0) {

@@ -33,11 +33,9 @@ double Tail(double t, size_t freedom) {
 using Logs = std::span<const double>;
 
 // Takes out of `runs` those that belong to no level: too few of their neighbours are like them.
-// The last run alone may begin a slower level, unless lone runs have been odd before. A slow first
-// run does not count for that, since its caches were cold.
-void DropOutliers(Logs logs, std::vector<size_t>& runs, bool& has_outliers) {
+// Returns how far apart two runs are that are not alike.
+double DropOutliers(Logs logs, std::vector<size_t>& runs) {
   constexpr double kMedianGapPerDeviation = 0.954;
-  if (runs.size() < kFewestRuns) return;
   std::vector<double> gaps;
   for (size_t i = 1; i < runs.size(); ++i)
     gaps.push_back(std::abs(logs[runs[i]] - logs[runs[i - 1]]));
@@ -45,23 +43,35 @@ void DropOutliers(Logs logs, std::vector<size_t>& runs, bool& has_outliers) {
       std::max(kOutlierDeviations * Median(gaps) / kMedianGapPerDeviation, kSmallestStep);
   std::vector<size_t> kept;
   for (size_t i = 0; i < runs.size(); ++i) {
-    const double own = logs[runs[i]];
-    size_t alike = 0;
-    bool slowest = true;
+    size_t alike = i < 2 ? 1 : 0;  // The first level may have begun earlier.
     for (size_t j = i - std::min(i, kShortestLevel);
          j < std::min(i + kShortestLevel + 1, runs.size()); ++j) {
-      alike += std::abs(logs[runs[j]] - own) <= far ? 1 : 0;
-      slowest &= logs[runs[j]] <= own;
+      alike += std::abs(logs[runs[j]] - logs[runs[i]]) <= far ? 1 : 0;
     }
-    const bool at_edge = i < 2 || i + 2 >= runs.size();
-    if (alike + (at_edge ? 1 : 0) >= kShortestLevel ||
-        (runs[i] + 1 == logs.size() && slowest && !has_outliers)) {
-      kept.push_back(runs[i]);
-    } else {
-      has_outliers |= runs[i] != 0 || !slowest;
-    }
+    if (alike >= kShortestLevel) kept.push_back(runs[i]);
   }
   runs = std::move(kept);
+  return far;
+}
+
+// Without outliers. The last runs need not be alike if all are slow. One or two of them count only
+// if no earlier run was odd, but for a first one with cold caches.
+std::vector<size_t> RunsThatCount(Logs logs) {
+  std::vector<size_t> runs(logs.size());
+  std::iota(runs.begin(), runs.end(), 0);
+  double far = DropOutliers(logs, runs);
+  // The grossest outliers make the noise seem larger, and so shelter others.
+  if (runs.size() >= kFewestRuns) far = DropOutliers(logs, runs);
+  if (runs.empty()) return runs;
+  const size_t tail = runs.back() + 1;
+  const bool cold = runs.front() == 1 && logs[0] > logs[1];
+  const bool steady = runs.size() + (cold ? 1 : 0) == tail;
+  const double level = logs[runs.back()];
+  if ((steady || logs.size() - tail >= kShortestLevel) &&
+      std::ranges::all_of(logs.subspan(tail), [&](double one) { return one > level + far / 2; })) {
+    for (size_t i = tail; i < logs.size(); ++i) runs.push_back(i);
+  }
+  return runs;
 }
 
 // Levels that fit by least squares. They are split greedily, and then joined again until each
@@ -162,11 +172,7 @@ std::vector<Step> FindSteps(std::span<const double> seconds, double false_alarms
   if (seconds.size() < kFewestRuns) return {};
   std::vector<double> logs;
   for (const double time : seconds) logs.push_back(std::log(time));
-  std::vector<size_t> indices(logs.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  bool has_outliers = false;
-  // The grossest outliers make the noise seem larger, and so shelter others.
-  for (int pass = 0; pass < 2; ++pass) DropOutliers(logs, indices, has_outliers);
+  std::vector<size_t> indices = RunsThatCount(logs);
   if (indices.size() < kShortestLevel) return {};
   for (size_t i = 0; i < indices.size(); ++i) logs[i] = logs[indices[i]];
   logs.resize(indices.size());

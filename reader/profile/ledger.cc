@@ -179,6 +179,8 @@ void AddNotes(Ledger& ledger, uint64_t missing) {
     job_size = std::max(job_size, about.job_size());
     missing += account.metadata.losses.ops_dropped();
     if (!about.ops().empty()) say("only ops that match OPSCOPE_OPS=" + about.ops() + " count");
+    if (about.watch())
+      say("under OPSCOPE_MODE=WATCH regions are timed, but most ops are not counted");
     if (account.totals.coarse()) {
       say("to stay under OPSCOPE_MAX_SIZE, some ops were added up without their line or type");
     }

@@ -242,8 +242,9 @@ std::string HeadlineOf(const Verdict& verdict) {
   const bool none = verdict.harmless.empty() && verdict.suspects.empty();
   const std::string processes =
       (verdict.trapped ? " in " : " of ") + Count(verdict.processes, "process");
+  const std::string ops = verdict.watched ? "any op" : Count(verdict.ops_recorded, "op");
   return absl::StrCat(none ? "no NaN or Inf " : "no fault ",
-                      verdict.trapped ? "under traps" : "in " + Count(verdict.ops_recorded, "op"),
+                      verdict.trapped ? "under traps" : "in " + ops,
                       verdict.processes > 1 ? processes : "");
 }
 

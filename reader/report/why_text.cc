@@ -83,12 +83,13 @@ class Writer {
     if (op.step != 0 || IsTraining(verdict_)) parts.push_back(absl::StrCat("step ", op.step));
     if (!op.module.empty()) parts.push_back("module " + op.module);
     if (!sighting.region.empty()) parts.push_back("region " + sighting.region);
-    parts.push_back(options_.op_ids ? absl::StrCat("op ", op.id)
-                                    : absl::StrCat(op.node.empty() ? "op " : "graph trace ",
-                                                   Grouped(op.ordinal + 1),
-                                                   verdict_.processes == 1 && op.node.empty()
-                                                       ? " of " + Grouped(verdict_.ops_recorded)
-                                                       : ""));
+    if (options_.op_ids || !verdict_.watched)
+      parts.push_back(options_.op_ids ? absl::StrCat("op ", op.id)
+                                      : absl::StrCat(op.node.empty() ? "op " : "graph trace ",
+                                                     Grouped(op.ordinal + 1),
+                                                     verdict_.processes == 1 && op.node.empty()
+                                                         ? " of " + Grouped(verdict_.ops_recorded)
+                                                         : ""));
     std::erase(parts, "");
     return absl::StrJoin(parts, ", ");
   }
@@ -178,7 +179,7 @@ class Writer {
       const std::string code = format::Shortened(format::Trim(birth.inner_code), kLongLine);
       if (!code.empty()) page_.Line({margin, "     ", code});
     }
-    remark(Circumstances(birth));
+    if (std::string text = Circumstances(birth); !text.empty()) remark(std::move(text));
     for (std::string& text : RemarksOn(fault, verdict_.state)) remark(std::move(text));
     WriteValues(origin);
     if (origin.cause) {

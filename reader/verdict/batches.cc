@@ -22,7 +22,7 @@ Batch BatchIn(const Op& delivery) {
 
 // Visits the ops before `position`, latest first, until `visit` returns false.
 template <typename Visit>
-void WalkBack(Trail& trail, size_t position, bool only_batches, Visit visit) {
+void WalkBack(Trail& trail, size_t position, const bool& only_batches, Visit visit) {
   for (size_t batches = 0; position-- > 0 && batches < kBatchesSought;) {
     const bool is_batch = (trail.timeline().EntryAt(position).traits & kBatch) != 0;
     batches += is_batch ? 1 : 0;
@@ -43,8 +43,8 @@ std::optional<Batch> SpoiltBatchOn(Trail& trail, const Way& way) {
   return found && !found->culprits.empty() ? found : std::nullopt;
 }
 
-// The ops from the latest batch that `birth` depends on to `birth`, in order. What earlier batches
-// left in the model's state is not followed.
+// The ops that `birth` depends on, in order, and itself. What earlier steps left in the model's
+// state is not followed.
 std::vector<Op> AncestryOf(Trail& trail, const Mark& birth) {
   std::vector<Op> ops;
   absl::flat_hash_set<int64_t> wanted;
@@ -53,16 +53,14 @@ std::vector<Op> AncestryOf(Trail& trail, const Mark& birth) {
     ops.push_back(op);
   };
   add(birth.op);
-  WalkBack(trail, birth.position, /*only_batches=*/false, [&](const Op& op) {
-    if (!ops.back().samples.empty()) {
-      if (op.samples.empty() || BatchIn(op).samples != BatchIn(ops.back()).samples) return false;
-      add(op);  // Another tensor of the same batch.
-      return true;
-    }
+  bool in_earlier_step = false;
+  WalkBack(trail, birth.position, in_earlier_step, [&](const Op& op) {
+    in_earlier_step = op.step != birth.op.step;
     const bool feeds = std::ranges::any_of(op.outputs, [&](const Value& output) {
       return output.sink == pb::SINK_NONE && wanted.contains(output.tensor_id);
     });
-    if (feeds && (op.step == birth.op.step || !op.samples.empty())) add(op);
+    if (feeds && (!in_earlier_step || !op.samples.empty())) add(op);
+    if (!op.samples.empty()) wanted.erase(op.outputs[0].tensor_id);
     return true;
   });
   std::ranges::reverse(ops);
@@ -71,12 +69,13 @@ std::vector<Op> AncestryOf(Trail& trail, const Mark& birth) {
 
 // Whether row i of the last op's output is that of sample i. A transpose is no op, so a second
 // axis as long as the batch leaves that in doubt.
-bool KeepsRows(const std::vector<Op>& ops, const Value& last) {
-  const int64_t rows = std::ssize(ops.front().samples);
+bool KeepsRows(const std::vector<Op>& ops, const Value& last, int64_t rows) {
+  constexpr uint32_t kJoinsParts = internal::kOpSelects | internal::kOpReadsPart;
   absl::flat_hash_map<int64_t, bool> keeps;  // By tensor, for those that depend on the batch.
   for (const Op& op : ops) {
     bool depends = !op.samples.empty();
-    bool in_order = (op.flags & internal::kOpReorders) == 0;
+    bool in_order =
+        (op.flags & internal::kOpReorders) == 0 && (op.flags & kJoinsParts) != kJoinsParts;
     for (const Value& input : op.inputs) {
       const auto known = keeps.find(input.tensor_id);
       depends |= known != keeps.end();
@@ -98,13 +97,20 @@ std::optional<Batch> BatchOf(Trail& trail, const Way& way) {
   if ((trail.process().traits() & kBatch) == 0) return std::nullopt;
   if (std::optional<Batch> spoilt = SpoiltBatchOn(trail, way)) return spoilt;
   const Mark& birth = way.marks.front();
-  if (!way.has_origin || (birth.op.flags & internal::kOpOptimizer) != 0) return std::nullopt;
+  if (!way.has_origin || trail.process().metadata().process().watch() ||
+      (birth.op.flags & internal::kOpOptimizer) != 0)
+    return std::nullopt;
   const std::vector<Op> ops = AncestryOf(trail, birth);
-  if (ops.front().samples.empty()) return std::nullopt;
-  Batch batch = {BatchIn(ops.front()).samples};
+  Batch batch;
+  for (const Op& op : ops) {
+    if (op.samples.empty()) continue;
+    const std::vector<int64_t> other = std::exchange(batch.samples, BatchIn(op).samples);
+    if (!other.empty() && other != batch.samples) return std::nullopt;  // It has several.
+  }
+  if (batch.samples.empty()) return std::nullopt;
   if (batch.samples.size() == 1) {
     batch.culprits = batch.samples;
-  } else if (!birth.is_input && KeepsRows(ops, birth.value())) {
+  } else if (!birth.is_input && KeepsRows(ops, birth.value(), std::ssize(batch.samples))) {
     for (const size_t row : BadRowsOf(trail.process(), birth.value())) {
       batch.culprits.push_back(batch.samples[row]);
     }

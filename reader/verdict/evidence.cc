@@ -75,7 +75,7 @@ Origin Evidence::Examine(Mark birth) {
   };
   for (const frames::Frame& frame : origin.stack) quote(frame, 0);
   if (origin.birth.place) quote(*origin.birth.place, kContextLines);
-  origin.growth = GrowthBefore(birth);
+  if (!trail_.process().metadata().process().watch()) origin.growth = GrowthBefore(birth);
   ReadOperands(trail_.process(), origin);
   return origin;
 }

@@ -206,6 +206,7 @@ Verdict VerdictOn(const Recording& recording, const condition::Condition* where)
       .trapped = std::ranges::any_of(
           recording.processes(),
           [](const auto& process) { return (process->traits() & kTrapped) != 0; }),
+      .watched = info.mode == "WATCH",
       .ops_recorded = info.ops.recorded,
       .notes = std::move(info.notes)};
   std::vector<Found> found;

@@ -117,6 +117,7 @@ struct Verdict {
   size_t processes = 0;
   bool ranked = false;  // Whether a launcher gave ranks.
   bool trapped = false;
+  bool watched = false;  // `ops_recorded` is then not the number that were tested.
   uint64_t ops_recorded = 0;
   std::vector<std::string> notes;
 

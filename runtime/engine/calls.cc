@@ -1,6 +1,7 @@
 // The entry points behind <opscope/opscope.h> and <opscope/graph.h>.
 #include "opscope/source/extent.h"
 #include "runtime/core/op_traits.h"
+#include "runtime/core/tensor/finite.h"
 #include "runtime/engine/entry.h"
 #include "runtime/stack/capture.h"
 
@@ -37,10 +38,19 @@ __attribute__((always_inline)) inline const Stopped* UntilStopped(Caller caller,
 class EngineCalls final : public Calls {
  public:
   const Stopped* Record(std::string_view type, Tensors inputs, Tensors outputs) override {
+    const auto is_finite = [](const Tensor& output) { return tensor::IsFinite(ViewOf(output)); };
+    if (IsIdle() && std::all_of(outputs.begin(), outputs.end(), is_finite)) return nullptr;
+    return RecordInFull(type, inputs, outputs);
+  }
+
+  __attribute__((noinline)) static const Stopped* RecordInFull(std::string_view type,
+                                                               Tensors inputs, Tensors outputs) {
     return UntilStopped(
         Caller::kNative, [&](ThreadRecorder & thread) __attribute__((always_inline)) {
           const Name* name = thread.names.Intern(type);
-          if (!Accepts(thread, *name)) return false;
+          if (!Accepts(thread, *name) ||
+              (thread.watching() && thread.PassesOver({.type = name}, inputs, outputs)))
+            return false;
           thread.Commit({.type = name, .stack = stack::Capture(), .flags = kOfHost}, inputs,
                         outputs, Caller::kNative);
           return true;

@@ -49,6 +49,8 @@ constexpr auto kModes = std::to_array<Choice<writer::TensorDebugMode>>({
     {"full_tensor", writer::kFullTensor},
 });
 
+constexpr auto kWatch = std::to_array<Choice<bool>>({{"watch", true}});
+
 constexpr auto kSwitch = std::to_array<Choice<bool>>({
     {"on", true},
     {"true", true},
@@ -164,8 +166,11 @@ Config ReadConfig(Settings settings, internal::BreakTest* test, Complaints& comp
     if (good) config.run = text;
     return good;
   });
-  read("OPSCOPE_MODE", "NO_TENSOR, SHAPE, CURT_HEALTH, CONCISE_HEALTH, FULL_HEALTH or FULL_TENSOR",
-       [&](const std::string& text) { return Choose(kModes, text, config.mode); });
+  read("OPSCOPE_MODE",
+       "NO_TENSOR, SHAPE, CURT_HEALTH, CONCISE_HEALTH, FULL_HEALTH, FULL_TENSOR or WATCH",
+       [&](const std::string& text) {
+         return Choose(kModes, text, config.mode) || Choose(kWatch, text, config.watch);
+       });
   read("OPSCOPE_OPS", "a regular expression in RE2's syntax", [&](const std::string& text) {
     auto pattern = std::make_shared<const RE2>(text, RE2::Quiet);
     if (!pattern->ok()) return false;

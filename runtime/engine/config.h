@@ -44,6 +44,7 @@ struct Config {
   std::filesystem::path dir;  // Absolute, or empty.
   std::string run;            // Empty if the user gave no name.
   writer::TensorDebugMode mode = writer::kFullHealth;
+  bool watch = false;
   std::string ops;
   std::shared_ptr<const re2::RE2> ops_pattern;
   std::string dtypes;

@@ -63,6 +63,10 @@ inline bool Attached(ThreadRecorder& thread) {
   });
 }
 
+inline bool IsIdle() {
+  return g_idle_epoch.load(std::memory_order_relaxed) == g_epoch.load(std::memory_order_relaxed);
+}
+
 inline bool IsWanted(const Session& session, const internal::Name& type) {
   if (session.config().ops_pattern == nullptr) return true;
   uint32_t verdict = type.wanted_in.load(std::memory_order_relaxed);

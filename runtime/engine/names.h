@@ -17,6 +17,7 @@ struct Name {
   std::string text;
   mutable std::atomic<uint32_t> defined_in = 0;  // The latest recording whose journal has it.
   mutable std::atomic<uint32_t> wanted_in = 0;   // A recording's epoch, doubled, plus 1 if wanted.
+  mutable std::atomic<uint32_t> bad_sites = 0;   // See Watch.
 };
 
 struct RegionPath {

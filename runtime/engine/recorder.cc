@@ -2,6 +2,7 @@
 #include "opscope/source/recorder.h"
 
 #include "runtime/core/op_traits.h"
+#include "runtime/core/tensor/finite.h"
 #include "runtime/engine/entry.h"
 #include "runtime/engine/shielded.h"
 #include "runtime/stack/capture.h"
@@ -33,14 +34,21 @@ class EngineRecorder final : public Recorder {
     });
   }
 
-  uint64_t Now() noexcept override { return base::Ticks(); }
+  uint64_t Now() noexcept override { return IsIdle() ? 0 : base::Ticks(); }
+
+  bool Idle() noexcept override { return IsIdle(); }
+
+  bool IsFinite(const View& view) noexcept override { return tensor::IsFinite(view); }
 
   Summary Summarise(const View& view) noexcept override { return SummaryOf(view); }
 
   void Commit(const OpCall& given) noexcept override try {
     OnThread(false, [&](ThreadRecorder& thread) {
       if (given.type == nullptr || !Accepts(thread, *given.type)) return false;
+      if (thread.watching() && thread.PassesOver(given, given.inputs, given.outputs)) return true;
       OpCall call = given;
+      if (call.stack == nullptr && call.is_here)
+        call.stack = stack::Capture(StackKind::kScriptOnly);
       if (thread.LinkParts(call)) call.flags |= kOpReadsPart;
       thread.Commit(call, call.inputs, call.outputs, Caller::kHook);
       return true;
@@ -94,6 +102,15 @@ class EngineMemory final : public Memory {
  public:
   bool Tainted(Extent extent) noexcept override {
     return WithJudge([&](judge::Judge& judge) { return judge.Tainted(extent); });
+  }
+
+  Holding Holds(Extent extent) noexcept override {
+    Holding holding = Holding::kNothing;
+    WithJudge([&](judge::Judge& judge) {
+      holding = judge.Holds(extent);
+      return true;
+    });
+    return holding;
   }
 
   bool EverTainted() noexcept override {

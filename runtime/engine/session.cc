@@ -85,7 +85,8 @@ Claimant Session::Introduce(std::string& first_record) const {
                                    .dtypes = config_.dtypes,
                                    .keep = config_.keep,
                                    .max_size = config_.max_size,
-                                   .sources = config_.sources};
+                                   .sources = config_.sources,
+                                   .watch = config_.watch};
   format::AppendRecord(writer::StartEvent(clock_.first_wall_ns, process), first_record);
   return {.pid = pid_,
           .rank = rank.rank,

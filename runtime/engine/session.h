@@ -15,6 +15,7 @@
 #include "runtime/engine/origin_values.h"
 #include "runtime/engine/run_folder.h"
 #include "runtime/engine/value_store.h"
+#include "runtime/engine/watch.h"
 #include "runtime/judge/judge.h"
 #include "runtime/judge/omens.h"
 #include "runtime/launch/launch.h"
@@ -43,6 +44,7 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   void SettleRun();                          // Before a worker joins it.
   uint32_t epoch() const { return epoch_; }  // Different for each session of the process.
   judge::Judge& judge() { return judge_; }
+  Watch& watch() { return watch_; }
   Breakpoints* breakpoints() const { return breakpoints_.get(); }  // Null if there are none.
   const base::Calibration& clock() const { return clock_; }
   std::atomic<int64_t> step = 0;
@@ -147,6 +149,7 @@ class Session final : public std::enable_shared_from_this<Session>, writer::Writ
   std::atomic<bool> episode_has_fault_ = false;
   judge::Judge judge_;
   judge::Omens omens_;
+  Watch watch_;
   std::array<std::atomic<uint64_t>, 4> omen_ops_{};  // By kind.
   const std::unique_ptr<Breakpoints> breakpoints_;
 

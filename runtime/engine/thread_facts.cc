@@ -37,7 +37,7 @@ __attribute__((noinline)) judge::Ruling ThreadRecorder::Follow(const Entry& entr
   const auto may_be_bad = [](const Value& input) { return input.bad() || input.overwritten; };
   const bool bad = !finite || (examined && std::ranges::any_of(inputs, may_be_bad));
   if (bad) RecordUnrecorded(entry, inputs, outputs);
-  const judge::Op op = OpOf(entry.call, entry.id, thread_, ops_ + traces_);
+  const judge::Op op = OpOf(entry.call, entry.id, thread_, Sequence());
   if (bad) return session_->judge().ObserveBad(op, inputs, outputs);
   session_->judge().ObserveFinite(op, inputs, outputs);
   return {};
@@ -66,7 +66,7 @@ void ThreadRecorder::RecordUnrecorded(const Entry& entry, Values inputs, Values 
     written.id = NewIds(1);
     written.sink = internal::Sink::kNone;
     const Entry own = {call, NewIds(1), entry.end_ticks, entry.caller};
-    session_->judge().ObserveBad(OpOf(call, own.id, thread_, ops_ + traces_), {}, {&written, 1});
+    session_->judge().ObserveBad(OpOf(call, own.id, thread_, Sequence()), {}, {&written, 1});
     Append(own, {}, {&written, 1}, Outcome::kDetailed);
   }
 }
@@ -74,7 +74,7 @@ void ThreadRecorder::RecordUnrecorded(const Entry& entry, Values inputs, Values 
 __attribute__((noinline)) void ThreadRecorder::ReadOmens(const Entry& entry, Values inputs,
                                                          Values outputs) {
   if (entry.call.type == nullptr) return;
-  const judge::Op op = OpOf(entry.call, entry.id, thread_, ops_ + traces_);
+  const judge::Op op = OpOf(entry.call, entry.id, thread_, Sequence());
   for (Value& input : inputs) input.dtype = input.view->dtype;
   for (const Value& output : outputs) {
     if (!judge::MayBeOmen(output)) continue;
@@ -100,7 +100,7 @@ __attribute__((noinline)) void ThreadRecorder::Conclude(const Entry& entry,
 }
 
 void ThreadRecorder::Lent(internal::Extent extent, const internal::Stack* stack) {
-  session_->judge().Lent(OpOf({.stack = stack}, 0, thread_, ops_ + traces_), extent);
+  session_->judge().Lent(OpOf({.stack = stack}, 0, thread_, Sequence()), extent);
 }
 
 }  // namespace opscope::engine

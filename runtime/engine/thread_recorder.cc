@@ -65,6 +65,7 @@ void ThreadRecorder::Attach(std::shared_ptr<Session> session) {
   if (session_->breakpoints() != nullptr)
     filter_ = std::make_unique<BreakFilter>(*session_, region_);
   stores_outputs_ = config_->mode == writer::kFullTensor;
+  watching_ = config_->watch;
   lane_ = session_->AcquireLane();
   epoch_ = session_->epoch();
 }
@@ -278,12 +279,12 @@ bool ThreadRecorder::Finish(const Entry& entry, Values inputs, Values outputs) {
   if (__builtin_expect(stores_outputs_, 0)) StoreOutputs(inputs, outputs);
   if (__builtin_expect(ruling.origin != nullptr, 0))
     KeepOrigin(entry, inputs, outputs, *ruling.origin);
-  if (__builtin_expect(std::max(inputs.size(), outputs.size()) <= kMaxOperands, 1)) {
-    Append(entry, inputs, outputs, outcome);
-  } else {
-    AppendInParts(entry, inputs, outputs, outcome);
+  if (__builtin_expect(!watching_, 1) || WatchKeeps(entry, outputs, outcome)) {
+    __builtin_expect(std::max(inputs.size(), outputs.size()) <= kMaxOperands, 1)
+        ? Append(entry, inputs, outputs, outcome)
+        : AppendInParts(entry, inputs, outputs, outcome);
   }
-  if (__builtin_expect(ominous && finite, 0)) ReadOmens(entry, inputs, outputs);
+  if (__builtin_expect(ominous && finite && !watching_, 0)) ReadOmens(entry, inputs, outputs);
   if (__builtin_expect(followed, 0)) Conclude(entry, ruling, finite);
   if (__builtin_expect(outcome == Outcome::kStopped, 0))
     Stop(entry, inputs, outputs, ruling.origin.get());

@@ -50,6 +50,10 @@ class ThreadRecorder {
   template <typename Operands>
   __attribute__((flatten)) void Commit(const internal::OpCall& call, Operands inputs,
                                        Operands outputs, internal::Caller caller);
+  // While watching(): whether the op, which needs no stack for this, is finite and done with.
+  template <typename Operands>
+  bool PassesOver(const internal::OpCall& call, Operands inputs, Operands outputs);
+  bool watching() const { return watching_; }
   // For operands that are parts of larger tensors. Returns whether an input has taken its id.
   bool LinkParts(const internal::OpCall& call) const;
   void Lent(internal::Extent extent, const internal::Stack* stack);
@@ -95,6 +99,7 @@ class ThreadRecorder {
 
   class CurrentOp;
 
+  uint64_t Sequence() const { return ops_ + traces_ + passed_over_; }
   uint64_t NewIds(uint64_t count);
   Values Scratch(size_t count);
   bool Readable(const judge::Value& value) const;
@@ -112,6 +117,9 @@ class ThreadRecorder {
   void RecordUnrecorded(const Entry& entry, Values inputs, Values outputs);
   void ReadOmens(const Entry& entry, Values inputs, Values outputs);
   void Conclude(const Entry& entry, const judge::Ruling& ruling, bool finite);
+
+  // In thread_watch.cc.
+  bool WatchKeeps(const Entry& entry, Values outputs, Outcome outcome);
 
   // In thread_graphs.cc.
   void FinishRun(const Entry& entry, Values given_inputs, Values outputs);
@@ -136,6 +144,7 @@ class ThreadRecorder {
   const Config* config_ = nullptr;
   bool stores_outputs_ = false;
   bool has_batches_ = false;
+  bool watching_ = false;
   std::unique_ptr<BreakFilter> filter_;    // Null without breakpoints.
   std::optional<BreakpointError> thrown_;  // Once the op's bookkeeping is done.
   uint64_t next_id_ = 0;
@@ -143,6 +152,8 @@ class ThreadRecorder {
   uint64_t ops_ = 0;
   uint64_t traces_ = 0;
   uint64_t regions_ = 0;
+  uint64_t passed_over_ = 0;
+  uint64_t quiet_ops_ = 0;  // Those of them since the last that was not finite.
   const internal::RegionPath* region_ = nullptr;
   uint64_t execution_ = 0;         // The run of a graph that this thread is in.
   uint64_t node_start_ticks_ = 0;  // When we last handed control back to that run.

@@ -4,8 +4,8 @@
 #include "opscope/opscope.h"
 #include "opscope/source/control.h"
 #include "opscope/source/extent.h"
+#include "runtime/core/tensor/finite.h"
 #include "runtime/front/loader.h"
-#include "runtime/front/view.h"
 
 namespace opscope {
 namespace {
@@ -36,7 +36,7 @@ Checked CheckValue(Chars name, const Tensor& value) {
         "a check fails, as will any like it, because its value is not in CPU memory or is of an "
         "unknown type");
   }
-  if (!IsRecording()) return {readable && AllFinite(ViewOf(value)), nullptr};
+  if (!IsRecording()) return {readable && tensor::IsFinite(ViewOf(value)), nullptr};
   return TheEngine().calls->Check(name.view(), {.view = &ViewOf(value)}, Caller::kNative);
 }
 

@@ -481,6 +481,18 @@ bool Judge::Tainted(Extent extent) {
   return BestAt(extent, kNan) != nullptr;
 }
 
+internal::Holding Judge::Holds(Extent extent) {
+  using internal::Holding;
+  Holding holding = Holding::kNothing;
+  if (!active() || !taints_.MayOverlap(extent)) return holding;
+  const base::Lock lock(mutex_);
+  taints_.ForEachOverlapping(extent, [&](const TaintPtr& taint) {
+    const bool is_mark = PartOf(taint, kInf)->origin->deliberate;
+    holding = std::max(holding, is_mark ? Holding::kMarks : Holding::kOthers);
+  });
+  return holding;
+}
+
 void Judge::Forget(Extent extent) {
   allocations_.Remove(extent.begin);
   if (!active() || !taints_.MayOverlap(extent)) return;

@@ -52,6 +52,7 @@ class Judge {
   // A later look at uninitialised memory, which unrecorded code may have filled since.
   void Review(const Value& seen);
   bool Tainted(internal::Extent extent);
+  internal::Holding Holds(internal::Extent extent);
   void Forget(internal::Extent extent);
   // Makes `to` stand for the value at `from`, also after that memory is reused.
   void Alias(internal::Extent from, internal::Extent to);

@@ -190,3 +190,18 @@ def test_where_narrows_the_comparison(scripts):
         for region in ("noise", "solve", "absent")
     }
     assert verdicts == {"noise": "different", "solve": "same", "absent": "unknown"}
+
+
+@pytest.mark.parametrize(
+    ("jobs", "verdict"), [("(3,), (1, 2)", "same"), ("(1,), (2, 4)", "different")]
+)
+def test_jobs_may_move_between_worker_processes(scripts, jobs, verdict):
+    source = """
+        import multiprocessing
+        np.ones(2) + 1
+        for jobs in [(1, 2), (3,)]:
+            worker = multiprocessing.Process(target=lambda: [np.ones(2) * job for job in jobs])
+            worker.start()
+            worker.join()
+    """
+    assert report("diff", *scripts(source, {"(1, 2), (3,)": jobs}))["verdict"] == verdict

@@ -44,8 +44,20 @@ def test_the_last_run_alone_can_be_slower(tmp_path, rng):
         ([1, 1, 1, 1, 1.02, 1.02], None),
         ([5, 1, 1.01, 0.99, 1, 1.3], 5),
         ([2, 2.02, 2, 1.98, 2, 2, 1, 1.01, 0.99, 1, 1.2, 1.21], 10),
+        ([1, 1.01] * 6 + [1.4, 2.3, 1.7, 2.0, 1.55], 12),
+        ([1, 1.01, 1, 0.99, 1, 1.3, 1.3] * 3, None),
     ],
-    ids=["faster", "spike", "mended", "noisy", "tiny", "cold start", "after a gain"],
+    ids=[
+        "faster",
+        "spike",
+        "mended",
+        "noisy",
+        "tiny",
+        "cold start",
+        "after a gain",
+        "erratic",
+        "weekly",
+    ],
 )
 def test_what_counts_as_slower(tmp_path, seconds, first):
     for i, time in enumerate(seconds):

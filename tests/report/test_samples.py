@@ -44,6 +44,7 @@ def run():
         (-1, WORKERS, "(2 * x).log()", 37),
         (-1, "drop_last=False", "x.log()", 37),
         (-1, "", "x.flip(0).log()", None),
+        (-1, "", "torch.cat([x[1:], x[:1]]).log()", None),
         (-1, "collate_fn=lambda rows: default_collate(rows[::-1])", "x.log()", None),
     ],
 )
@@ -59,3 +60,16 @@ def test_a_bad_row_is_named_only_where_that_is_certain(
     )
     words = "the bad row is sample 37 of" if sample else "its batch holds samples"
     assert words in run_opscope("why", runs, status=1).stdout
+
+
+def test_a_value_that_several_batches_fed_names_none(run, script, runs):
+    program = script("""
+        import torch
+        table = torch.ones(32)
+        table[13] = -100
+        total = sum(batch.sum() for batch in torch.utils.data.DataLoader(table))
+        print(total.log().item())
+    """)
+    run(program, runs)
+    origin = report("why", runs)["origin"]
+    assert (origin["op"], origin["sample"], origin["batch"]) == ("aten::log", None, None)

@@ -85,6 +85,7 @@ struct OpCall {
   uint64_t context = 0;  // Tells apart the ops of one graph that have the same type and stack.
   // For a loader's batch: each row's index in the data set, or ~index if the row is not finite.
   List<int64_t> samples;
+  bool is_here = false;  // For Commit(): in place of `stack`, take the script's if it is needed.
 };
 
 // What else happens in an op's turn, for a source whose ops may have to wait.
@@ -116,10 +117,16 @@ class Recorder {
   virtual void Keep(const View* input) noexcept = 0;
   // The stack of an op in compiled code: that of the call, then `inside`, outermost first.
   virtual const Stack* Extend(const Stack* call, List<ScriptLocation> inside) noexcept = 0;
+  // Under OPSCOPE_MODE=WATCH, while no non-finite value is about. An op whose outputs are finite
+  // then need not be told of, unless it tests its inputs or has raised. Now() gives 0 meanwhile.
+  virtual bool Idle() noexcept = 0;
+  virtual bool IsFinite(const View& view) noexcept = 0;
 
  protected:
   ~Recorder() = default;
 };
+
+enum class Holding : uint8_t { kNothing, kMarks, kOthers };
 
 // What happens to memory between ops.
 class Memory {
@@ -135,6 +142,8 @@ class Memory {
   virtual bool Lent(Extent extent, const Stack* stack) noexcept = 0;
   // `to` holds the value that was last written at `from`.
   virtual void Alias(Extent from, Extent to) noexcept = 0;
+  // As Tainted(), and whether all that is there was put there on purpose, as a mask is.
+  virtual Holding Holds(Extent extent) noexcept = 0;
 
  protected:
   ~Memory() = default;

@@ -163,8 +163,43 @@ void Call::Record(Thread& thread) {
     default:
       break;
   }
-  RecordCompute(thread);
+  if (!IsUnremarkable(thread)) RecordCompute(thread);
   if (role == Role::kUpdateScale && g_steps.OptimizerFinished()) SubmitStep();
+}
+
+// See Recorder::Idle().
+bool Call::IsUnremarkable(const Thread& thread) const {
+  constexpr uint32_t kTests = internal::kOpTestsNan | internal::kOpTestsInf | internal::kOpEquates;
+  if (start_ticks_ != 0 || operator_->only_aliases || (operator_->flags & kTests) != 0 ||
+      !Recorder().Idle() || !Engine().devices->IsEmpty()) {
+    return false;
+  }
+  const auto is_finite = [](const at::Tensor& tensor) {
+    Slot slot;
+    Describe(tensor, slot);
+    return !slot.is_on_device && Recorder().IsFinite(slot.view);
+  };
+  for (const Held& held : arguments_) {
+    // Outside an optimizer, a write may end a step.
+    if (IsOnDevice(held.tensor) ||
+        (held.written && (!thread.in_optimizer || !is_finite(held.tensor))))
+      return false;
+  }
+  for (const Held& held : results_) {
+    if (!IsAlias(held) && !is_finite(held.tensor)) return false;
+  }
+  // Meeting a module is what makes its state known.
+  if (site_.stack == nullptr && !thread.in_optimizer && !thread.backward.running) CurrentModule();
+  return true;
+}
+
+// A result in an argument's storage is that argument, written in place, or else a view of it.
+bool Call::IsAlias(const Held& result) const {
+  const c10::StorageImpl* storage = StorageOf(result.tensor);
+  return std::any_of(arguments_.begin(), arguments_.end(), [&](const Held& held) {
+    return held.tensor.is_same(result.tensor) ||
+           (storage != nullptr && StorageOf(held.tensor) == storage);
+  });
 }
 
 void Call::RecordError(Thread& thread) {
@@ -178,14 +213,7 @@ void Call::RecordError(Thread& thread) {
 }
 
 void Call::RecordCompute(Thread& thread) {
-  // A result in an argument's storage is that argument, written in place, or else a view of it.
-  const auto is_alias = [&](const Held& result) {
-    const c10::StorageImpl* storage = StorageOf(result.tensor);
-    return std::any_of(arguments_.begin(), arguments_.end(), [&](const Held& held) {
-      return held.tensor.is_same(result.tensor) ||
-             (storage != nullptr && StorageOf(held.tensor) == storage);
-    });
-  };
+  const auto is_alias = [&](const Held& result) { return IsAlias(result); };
   if (operator_->only_aliases) return;
   if (!operator_->rules.per_element) {
     results_.erase(std::remove_if(results_.begin(), results_.end(), is_alias), results_.end());

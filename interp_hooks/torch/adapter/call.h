@@ -42,6 +42,8 @@ class Call {
   void HoldResults(const at::RecordFunction& event);
 
   void Record(Thread& thread);
+  bool IsUnremarkable(const Thread& thread) const;
+  bool IsAlias(const Held& result) const;
   void RecordError(Thread& thread);
   void RecordCompute(Thread& thread);
   void RecordElement(Thread& thread, int32_t index);

@@ -66,12 +66,15 @@ inline uint32_t PhaseOf(const Thread& thread) {
   return thread.in_optimizer && !c10::GradMode::is_enabled() ? internal::kOpOptimizer : 0U;
 }
 
+inline const internal::Name* CurrentModule() {
+  const ModuleFinder find_module = g_module_finder.load(std::memory_order_acquire);
+  return find_module != nullptr ? find_module() : nullptr;
+}
+
 inline Site CurrentSite(const Thread& thread) {
   if (InBackward(thread) && thread.backward.forward.stack != nullptr)
     return thread.backward.forward;
-  const ModuleFinder find_module = g_module_finder.load(std::memory_order_acquire);
-  return {Recorder().CaptureStack(internal::StackKind::kScriptOnly),
-          find_module != nullptr ? find_module() : nullptr};
+  return {Recorder().CaptureStack(internal::StackKind::kScriptOnly), CurrentModule()};
 }
 
 }  // namespace opscope::pytorch

@@ -81,11 +81,16 @@ inline uint32_t FlagsOfAten(std::string_view name) {
   if (IsOneOf(name, {"isinf", "isposinf", "isneginf"})) return internal::kOpTestsInf;
   if (StartsWith(name, "nan") || name == "isnan") return internal::kOpTestsNan;
   if (IsOneOf(name, {"eq", "ne", "not_equal"})) return internal::kOpEquates;
-  if (IsOneOf(name, {"index_put", "_index_put_impl", "index_copy", "index_fill", "put", "scatter",
-                     "masked_fill", "masked_scatter", "fill_diagonal"})) {
+  constexpr uint32_t kScatters = internal::kOpWritesPart | internal::kOpReorders;
+  if (IsOneOf(name, {"index_fill", "masked_fill", "fill_diagonal"})) {
     return internal::kOpSelects | internal::kOpWritesPart;
   }
-  if (StartsWith(name, "scatter_")) return internal::kOpWritesPart;
+  if (IsOneOf(name,
+              {"index_put", "_index_put_impl", "index_copy", "put", "scatter", "masked_scatter"})) {
+    return internal::kOpSelects | kScatters;
+  }
+  if (StartsWith(name, "scatter_")) return kScatters;
+  if (name == "index_add") return internal::kOpReorders;
   if (IsOneOf(name, {"index", "index_select", "gather", "take", "take_along_dim", "masked_select",
                      "flip", "roll", "sort", "topk"})) {
     return internal::kOpSelects | internal::kOpReorders;

@@ -46,11 +46,17 @@ inline constexpr auto kDTypes = std::to_array<DTypeInfo>({
 
 inline constexpr DTypeInfo kUnknownDType = {DType::kUnknown, "unknown"};
 
+// For each number, its place in kDTypes, counted from 1.
+inline constexpr auto kDTypePlaces = [] {
+  std::array<uint8_t, 256> places{};
+  for (size_t i = 0; i < kDTypes.size(); ++i)
+    places[static_cast<uint8_t>(kDTypes[i].dtype)] = i + 1;
+  return places;
+}();
+
 constexpr const DTypeInfo& InfoOf(DType dtype) {
-  for (const DTypeInfo& info : kDTypes) {
-    if (info.dtype == dtype) return info;
-  }
-  return kUnknownDType;
+  const uint8_t place = kDTypePlaces[static_cast<uint8_t>(dtype)];
+  return place != 0 ? kDTypes[place - 1] : kUnknownDType;
 }
 
 // Whether the type can hold a NaN.

@@ -1,4 +1,4 @@
-opscope_part(layout SOURCES layout.cc)
+opscope_part(layout SOURCES finite.cc layout.cc)
 opscope_part(copy SOURCES copy.cc snapshot.cc DEPENDS opscope_layout absl::function_ref)
 opscope_part(tensor SOURCES small.cc summary.cc tally.cc DEPENDS opscope_copy PkgConfig::OPSCOPE_HWY)
 # Summarise() sets the floating-point environment itself, so the compiler may vectorise freely.

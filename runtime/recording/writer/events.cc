@@ -47,6 +47,7 @@ void PutProcess(WireWriter& out, const Process& process) {
   out.Integer(12, process.max_size);
   out.Integer(13, process.sources ? 1 : 0);
   out.Integer(14, process.parent_pid);
+  out.Integer(15, process.watch ? 1 : 0);
 }
 
 }  // namespace

@@ -38,6 +38,7 @@ struct Process {
   uint64_t keep = 0;
   uint64_t max_size = 0;
   bool sources = true;
+  bool watch = false;
 };
 
 struct GraphOp {

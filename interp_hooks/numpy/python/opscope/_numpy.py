@@ -39,6 +39,7 @@ _NAMES_BY_ROLE = {
     hooks.EQUATES: "equal not_equal",
 }
 _ROLES = {name: role for role, names in _NAMES_BY_ROLE.items() for name in names.split()}
+_ARITHMETIC = "add subtract multiply divide sqrt square negative absolute maximum minimum"
 
 # Those written in C that can make or move a value. Ufuncs and dispatchers are found by their type.
 _FUNCTIONS = "array asarray asanyarray ascontiguousarray asfortranarray"
@@ -59,6 +60,8 @@ def install() -> None:
         raise RuntimeError(f"it needs NumPy 1.24 or later, and this is {np.__version__}")
     dispatcher = getattr(core, "_ArrayFunctionDispatcher", None) or core.implement_array_function
     sample = np.arange(1.0, 25.0).reshape(4, 6)[1:, ::2]
+    if _leaves_flags_up(np):
+        _ROLES.update(dict.fromkeys(_ARITHMETIC.split(), hooks.RAISES_FLAGS))
     if not hooks.begin(sample, sample[0, 0], np.add, dispatcher, core._UFUNC_API, _ROLES):
         return
     _imports.after_import("numpy.random.bit_generator", _hide_entropy)
@@ -68,6 +71,18 @@ def install() -> None:
     if missed:
         listed = ", ".join(sorted(missed))
         _native.warn(f"in NumPy {np.__version__}, these are not recorded: {listed}")
+
+
+def _leaves_flags_up(np: Any) -> bool:
+    """Some versions clear the flags as they look at them."""
+    ones, zeros = np.ones(2), np.zeros(2)
+    seen = []
+    for mode in ("ignore", "call"):
+        with np.errstate(all=mode, call=lambda *_: None):
+            np.divide(ones, zeros)
+            seen.append(hooks.flags_are_up())
+    np.add(ones, ones)
+    return all(seen) and not hooks.flags_are_up()
 
 
 def _hide_entropy() -> None:
