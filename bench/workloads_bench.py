@@ -53,7 +53,8 @@ def _worker(
     name: str, runs: str | None, mode: str | None = None
 ) -> Iterator[Callable[[str], Turn]]:
     command = python(WORKLOADS[name].environment), WORKER, name
-    with start(*command, stderr=None, OPSCOPE_DIR=runs, OPSCOPE_MODE=mode) as process:
+    settings = {"OPSCOPE_DIR": runs, "OPSCOPE_MODE": mode, "OPENBLAS_NUM_THREADS": 1}
+    with start(*command, stderr=None, **settings) as process:
 
         def take_turn(way: str) -> Turn:
             print(way, WORKLOADS[name].steps_per_turn, file=process.stdin, flush=True)

@@ -1,5 +1,7 @@
 // Ufuncs, dispatchers and built-in functions each hold a pointer to the code that calls them.
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -15,6 +17,7 @@ using cpython::OptionalAttribute;
 using cpython::Ref;
 
 struct Hooked {
+  PyObject* object;
   vectorcallfunc original;
   Function function;  // Described at its first call: a dispatcher gets its name after it is made.
   std::vector<std::pair<const char*, const internal::Name*>> methods;
@@ -23,6 +26,8 @@ struct Hooked {
 constinit cpython::MutexWithoutGil g_hooked_mutex;
 // Never destroyed, since threads may call NumPy while the process exits.
 auto& g_hooked = *new std::unordered_map<PyObject*, Hooked>;
+// Those that have been described, and so change no more.
+constinit std::array<std::atomic<const Hooked*>, 1024> g_described{};
 PyObject* g_roles = nullptr;
 
 vectorcallfunc* CallSlotOf(PyObject* function) {
@@ -58,23 +63,34 @@ Function Describe(PyObject* function) {
   return described;
 }
 
-PyObject* Call(PyObject* function, PyObject* const* values, size_t count, PyObject* names) {
-  Function described;
-  Hooked& hooked = Locked(g_hooked_mutex, [&]() -> Hooked& {
-    Hooked& found = g_hooked.find(function)->second;
-    described = found.function;
-    return found;
-  });
-  if (!ShouldObserve()) return hooked.original(function, values, count, names);
-  if (described.name == nullptr) {
-    described = Describe(function);
-    Locked(g_hooked_mutex, [&] { hooked.function = described; });
-  }
+PyObject* CallObserved(const Hooked& hooked, PyObject* const* values, size_t count,
+                       PyObject* names) {
   const Arguments arguments = {
       .positional = {values, static_cast<size_t>(PyVectorcall_NARGS(count))},
       .keyword_names = names};
-  return Observe(described, arguments,
-                 [&] { return hooked.original(function, values, count, names); });
+  return Observe(hooked.function, arguments,
+                 [&] { return hooked.original(hooked.object, values, count, names); });
+}
+
+PyObject* Call(PyObject* function, PyObject* const* values, size_t count, PyObject* names) {
+  auto& cached = g_described[reinterpret_cast<uintptr_t>(function) * 0x9E3779B97F4A7C15 >> 54];
+  const Hooked* known = cached.load(std::memory_order_acquire);
+  const bool observes = ShouldObserve();
+  if (known == nullptr || known->object != function) {
+    Hooked& hooked =
+        Locked(g_hooked_mutex, [&]() -> Hooked& { return g_hooked.find(function)->second; });
+    const auto is_described = [&] { return hooked.function.name != nullptr; };
+    if (!Locked(g_hooked_mutex, is_described)) {
+      if (!observes) return hooked.original(function, values, count, names);
+      const Function described = Describe(function);
+      Locked(g_hooked_mutex, [&] {
+        if (!is_described()) hooked.function = described;
+      });
+    }
+    cached.store(known = &hooked, std::memory_order_release);
+  }
+  return observes ? CallObserved(*known, values, count, names)
+                  : known->original(function, values, count, names);
 }
 
 PyCFunction g_plain_implement = nullptr;
@@ -148,8 +164,9 @@ void SetRoles(PyObject* roles) { g_roles = Py_NewRef(roles); }
 bool HookFunction(PyObject* function) {
   vectorcallfunc* slot = CallSlotOf(function);
   if (slot == nullptr || *slot == nullptr) return false;
-  if (Locked(g_hooked_mutex,
-             [&] { return g_hooked.try_emplace(function, Hooked{*slot}).second; })) {
+  if (Locked(g_hooked_mutex, [&] {
+        return g_hooked.try_emplace(function, Hooked{function, *slot}).second;
+      })) {
     Py_INCREF(function);  // Its address is the key.
     *slot = Call;
     // The interpreter goes straight to a built-in function's C pointer, unless it has an unusual

@@ -55,24 +55,20 @@ bool IsNonFiniteScalar(PyObject* object) {
          !IsFinite(ValueOf(object), DTypeOf(object));
 }
 
-// The answer is kept until this thread's next op.
-bool HoldsOnlyMarks(const Array& array) {
-  constinit thread_local struct {
-    const char* data = nullptr;
-    uint64_t ops = 0;
-  } known;
-  if (known.data == array.data && known.ops == t_state.ops) return true;
-  internal::View view;
-  FillView(array, view);
-  if (g_memory->Holds(ExtentOf(view)) != internal::Holding::kMarks) return false;
-  known = {array.data, t_state.ops};
-  return true;
+// Whether to let an element go by, as HasMovedManyMarks() has it.
+bool IsPlainMark(const Array& array, PyObject* element) {
+  if (!IsInfinite(ValueOf(element), DTypeOf(element))) return false;
+  ThreadState& state = OwnState();
+  if (state.table_of_marks != std::pair(array.data, state.ops)) {
+    internal::View view;
+    FillView(array, view);
+    if (g_memory->Holds(ExtentOf(view)) != internal::Holding::kMarks) return false;
+    state.table_of_marks = {array.data, state.ops};
+  }
+  return HasMovedManyMarks(state);
 }
 
-[[gnu::noinline]] void RecordElementRead(Function function, const Array& array, const char* element,
-                                         PyObject* scalar) {
-  const DType dtype = DTypeOf(scalar);
-  if (IsInfinite(element, dtype) && HoldsOnlyMarks(array) && HasMovedManyMarks()) return;
+[[gnu::noinline]] void RecordElementRead(Function function, const char* element, PyObject* scalar) {
   Operands inputs;
   Operands outputs;
   inputs.AddElement(element, DTypeOf(scalar));
@@ -96,9 +92,8 @@ PyObject* Get(binaryfunc original, Function function, PyObject* self, PyObject* 
   if (Py_IS_TYPE(result, g_types.array)) {
     if (IsFresh(*AsArray(result))) RecordCall(function, {self, {&key, 1}}, result, 0);
   } else if (Py_IS_TYPE(result, array.descriptor->scalar_type) && IsNonFiniteScalar(result)) {
-    if (DTypeOf(array) == DType::kUnknown) return result;
-    if (const char* element = ElementAt(array, key))
-      RecordElementRead(function, array, element, result);
+    if (DTypeOf(array) == DType::kUnknown || IsPlainMark(array, result)) return result;
+    if (const char* element = ElementAt(array, key)) RecordElementRead(function, element, result);
   }
   return result;
 }
@@ -109,8 +104,8 @@ PyObject* GetByPosition(ssizeargfunc original, Function function, PyObject* self
   PyObject* result = original(self, index);
   const Array& array = *reinterpret_cast<Array*>(self);
   if (array.rank == 1 && index >= 0 && DTypeOf(array) != DType::kUnknown &&
-      IsNonFiniteScalar(result)) {
-    RecordElementRead(function, array, array.data + index * array.byte_strides[0], result);
+      IsNonFiniteScalar(result) && !IsPlainMark(array, result)) {
+    RecordElementRead(function, array.data + index * array.byte_strides[0], result);
   }
   return result;
 }
@@ -130,9 +125,12 @@ int Set(objobjargproc original, Function function, PyObject* self, PyObject* key
   const DType dtype = DTypeOf(array);
   if (status != 0 || value == nullptr || dtype == DType::kUnknown) return status;
   if (const char* element = ElementAt(array, key)) {
-    // A mark's record may outlive it, since a value is judged by what it holds when it is read.
-    if (!IsFinite(element, dtype) ||
-        g_memory->Holds(internal::ExtentOf(element, dtype)) == internal::Holding::kOthers) {
+    const internal::Extent extent = internal::ExtentOf(element, dtype);
+    const auto held =
+        IsFinite(element, dtype) ? g_memory->Holds(extent) : internal::Holding::kOthers;
+    if (held == internal::Holding::kMarks && HasMovedManyMarks()) {
+      g_memory->Forget(extent);
+    } else if (held != internal::Holding::kNothing) {
       RecordElementWrite(function, element, dtype, value);
     }
   } else if (!SelectsView(key) || !Py_IS_TYPE(self, g_types.array)) {

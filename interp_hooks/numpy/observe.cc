@@ -75,7 +75,8 @@ bool IsForeign(PyObject* object) {
   constexpr auto kPlain = Py_TPFLAGS_LONG_SUBCLASS | Py_TPFLAGS_UNICODE_SUBCLASS |
                           Py_TPFLAGS_TYPE_SUBCLASS | Py_TPFLAGS_LIST_SUBCLASS |
                           Py_TPFLAGS_TUPLE_SUBCLASS;
-  return !(Py_IS_TYPE(object, g_types.array) || PyFloat_CheckExact(object) || object == Py_None ||
+  return !(Py_IS_TYPE(object, g_types.array) || PyFloat_CheckExact(object) ||
+           Py_IS_TYPE(object, g_types.float64) || object == Py_None ||
            PyType_FastSubclass(Py_TYPE(object), kPlain) || AsArray(object) != nullptr ||
            IsScalar(object) || PyComplex_Check(object) || PySlice_Check(object) ||
            PyRange_Check(object) || object == Py_Ellipsis ||
@@ -93,6 +94,24 @@ cpython::Ref SharedWithNumPy(PyObject* object) {
       [&] { return numpy ? PyObject_CallMethod(numpy.get(), "asarray", "O", object) : nullptr; }));
   if (!array) PyErr_Clear();
   return array;
+}
+
+// A library that only makes sure of its array is about to use it, perhaps in compiled code.
+void RecordLoan(Function function, PyObject* object) {
+  const Array* array = AsArray(object);
+  if (array == nullptr) return;
+  internal::View view;
+  FillView(*array, view);
+  const internal::Extent extent = ExtentOf(view);
+  if (!g_memory->Tainted(extent) ||
+      !g_memory->Lent(extent, g_recorder->CaptureStack(internal::StackKind::kScriptOnly))) {
+    return;
+  }
+  Operands inputs;
+  Operands outputs;
+  inputs.AddValue(object);
+  outputs.AddValue(object);
+  Commit(function.name, inputs, outputs, internal::kOpIdentity);
 }
 
 // Sorts the arguments and the result of a call into inputs and outputs.
@@ -116,7 +135,10 @@ class FinishedCall {
     } else {
       AddResults();
     }
-    if (outputs_.empty()) return RecordLoan();
+    if (outputs_.empty()) {
+      if (count() != 0 && result_ == argument(0)) RecordLoan(function_, result_);
+      return;
+    }
     AddInputs();
     if (WritesSome(role) && !SpareTheTarget()) return;
     if (role == Role::kGathers) SpareTheSource();
@@ -268,24 +290,6 @@ class FinishedCall {
     if (!moved_.finite()) outputs_.begin()->summary = &moved_;
   }
 
-  // A library that only makes sure of its array is about to use it, perhaps in compiled code.
-  void RecordLoan() {
-    if (count() == 0 || result_ != argument(0) || !IsLentToPresenter(result_)) return;
-    inputs_.AddValue(result_);
-    outputs_.AddValue(result_);
-    Commit(function_.name, inputs_, outputs_, internal::kOpIdentity);
-  }
-
-  static bool IsLentToPresenter(PyObject* object) {
-    const Array* array = AsArray(object);
-    if (array == nullptr) return false;
-    internal::View view;
-    FillView(*array, view);
-    const internal::Extent extent = ExtentOf(view);
-    return g_memory->Tainted(extent) &&
-           g_memory->Lent(extent, g_recorder->CaptureStack(internal::StackKind::kScriptOnly));
-  }
-
   void RecordExport() {
     const Array* first = nullptr;
     const auto add = [&](PyObject* object) {
@@ -387,7 +391,7 @@ void RecordCall(Function function, const Arguments& arguments, PyObject* result,
   const bool handed_back = function.role == Role::kComputes && arguments.self == nullptr &&
                            arguments.positional.size() == 1 && arguments.positional[0] == result &&
                            arguments.keyword_names == nullptr;
-  if (handed_back && !g_memory->EverTainted()) return;
+  if (handed_back) return RecordLoan(function, result);
   if (start_ticks == 0 && g_recorder->Idle() && IsUnremarkable(function, arguments, result)) {
     ++t_state.ops;
     return;
@@ -423,10 +427,17 @@ void Commit(const internal::Name* name, Operands& inputs, Operands& outputs, uin
   };
   // A breakpoint that is a function may call NumPy.
   internal::HasBreakpoints() ? Unobserved(commit) : commit();
-  // A library makes copies and blanks for its compiled code to fill.
-  if (copies && stack != nullptr && (stack->traits & internal::kOpInLibrary) != 0) {
-    outputs.NoteAllocations(stack);
+  for (const internal::Operand& output : outputs) {
+    if (const Array* array = copies ? outputs.ArrayOf(output) : nullptr) NoteCopy(*array, stack);
   }
+}
+
+void NoteCopy(const Array& array, const internal::Stack* stack) {
+  if (stack == nullptr || (stack->traits & internal::kOpInLibrary) == 0 || !array.owns_data())
+    return;
+  internal::View view;
+  FillView(array, view);
+  if (format::IsFloating(view.dtype)) g_memory->Allocated(ExtentOf(view), stack);
 }
 
 }  // namespace opscope::numpy

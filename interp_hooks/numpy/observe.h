@@ -67,14 +67,22 @@ struct ThreadState {
   uint64_t context = 0;
   uint64_t ops = 0;
   uint32_t marks_moved = 0;
+  std::pair<char*, uint64_t> table_of_marks;  // Memory that held only marks, and `ops` then.
 };
 extern constinit thread_local ThreadState t_state;
 
+// Hides where the address is from, or the compiler would look it up again after each call.
+inline ThreadState& OwnState() {
+  ThreadState* state = &t_state;
+  asm("" : "+r"(state));
+  return *state;
+}
+
 // Counts a scalar op that only passes on an infinity that was put there on purpose, as one does for
 // a missing edge. After the first few these are not recorded: a lone infinity is a mark anyway.
-inline bool HasMovedManyMarks() {
+inline bool HasMovedManyMarks(ThreadState& state = OwnState()) {
   constexpr uint32_t kMarksFollowed = 1024;
-  return (t_state.marks_moved == kMarksFollowed || ++t_state.marks_moved == kMarksFollowed) &&
+  return (state.marks_moved == kMarksFollowed || ++state.marks_moved == kMarksFollowed) &&
          !internal::HasBreakpoints();
 }
 
@@ -99,12 +107,16 @@ void RecordError(Function function, const Arguments& arguments);
 void Commit(const internal::Name* name, Operands& inputs, Operands& outputs, uint32_t flags,
             uint64_t start_ticks = 0, uint64_t end_ticks = 0);
 
+// A library makes copies and blanks for its compiled code to fill.
+void NoteCopy(const Array& array, const internal::Stack* stack);
+
 template <typename Call>
 auto Unobserved(Call call) {
-  t_state.inside = true;
-  t_state.context = CurrentContext();
+  ThreadState& state = OwnState();
+  state.inside = true;
+  state.context = CurrentContext();
   const auto result = call();
-  t_state.inside = false;
+  state.inside = false;
   return result;
 }
 
@@ -116,8 +128,8 @@ PyObject* Observe(Function function, const Arguments& arguments, Call call) {
     RecordCall(function, arguments, Py_None, 0);
     return Unobserved(call);
   }
-  const uint64_t ops_before = t_state.ops;
   const bool whole = Exports(function.role) || !HasForeignArgument(arguments);
+  const uint64_t ops_before = whole ? 0 : t_state.ops;
   const uint64_t context = whole ? 0 : CurrentContext();
   if (internal::HasBreakpoints()) KeepOverwritten(function, arguments);
   const uint64_t start_ticks = g_recorder->Now();

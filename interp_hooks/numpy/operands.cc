@@ -95,15 +95,6 @@ void Operands::FindWholes() {
   }
 }
 
-void Operands::NoteAllocations(const internal::Stack* stack) const {
-  for (const internal::Operand& operand : list()) {
-    const Array* array = ArrayOf(operand);
-    if (array != nullptr && array->owns_data() && format::IsFloating(operand.view->dtype)) {
-      g_memory->Allocated(ExtentOf(*operand.view), stack);
-    }
-  }
-}
-
 int64_t Operands::largest_size() const {
   int64_t largest = 0;
   for (size_t i = 0; i < size_; ++i) {

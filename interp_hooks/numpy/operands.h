@@ -32,7 +32,6 @@ class Operands {
   // Null unless that operand is an array.
   const Array* ArrayOf(const internal::Operand& operand) const;
   void FindWholes();  // Of each array that is a view of part of another.
-  void NoteAllocations(const internal::Stack* stack) const;  // Of each that owns its memory.
   internal::Operand* begin() { return operands_; }
   internal::Operand* end() { return operands_ + size_; }
   internal::List<internal::Operand> list() const {

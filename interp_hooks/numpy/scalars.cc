@@ -12,7 +12,8 @@ constexpr size_t kMostTypes = 20;
 constexpr size_t kMostFloatingTypes = 6;
 
 bool IsNumber(PyObject* object) {
-  return PyFloat_Check(object) || PyLong_Check(object) || IsScalar(object) ||
+  if (Py_IS_TYPE(object, g_types.array)) return false;
+  return PyLong_Check(object) || IsScalar(object) || PyFloat_Check(object) ||
          PyComplex_Check(object);
 }
 

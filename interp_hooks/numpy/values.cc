@@ -1,9 +1,6 @@
 #include "interp_hooks/numpy/values.h"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <bit>
 #include <cstring>
 #include <string_view>
 
@@ -26,28 +23,14 @@ DType DTypeNamed(std::string_view name) {
   return info != format::kDTypes.end() ? info->dtype : DType::kUnknown;
 }
 
-DType DTypeOfType(PyTypeObject* type) {
-  // A type's address with its DType in the top byte, so that threads without a GIL need no lock.
-  static constinit std::array<std::atomic<uint64_t>, 32> known{};
-  const auto address = reinterpret_cast<uint64_t>(type);
-  for (std::atomic<uint64_t>& slot : known) {
-    uint64_t entry = slot.load(std::memory_order_relaxed);
-    if (entry == 0) {
-      Py_INCREF(type);
-      entry = address | static_cast<uint64_t>(DTypeNamed(type->tp_name)) << 56;
-      slot.store(entry, std::memory_order_relaxed);
-    }
-    if (entry << 8 == address << 8) return static_cast<DType>(entry >> 56);
-  }
-  return DTypeNamed(type->tp_name);
-}
-
 }  // namespace
 
-int64_t Array::size() const {
-  int64_t size = 1;
-  for (int axis = 0; axis < rank; ++axis) size *= shape[axis];
-  return size;
+DType LookUpDType(PyTypeObject* type) {
+  const DType dtype = DTypeNamed(type->tp_name);
+  Py_INCREF(type);  // Its address must not be used again.
+  KnownTypeAt(type).store(reinterpret_cast<uint64_t>(type) << 8 | static_cast<uint8_t>(dtype),
+                          std::memory_order_relaxed);
+  return dtype;
 }
 
 bool LearnTypes(PyObject* array, PyObject* scalar) {
@@ -76,36 +59,13 @@ bool LearnTypes(PyObject* array, PyObject* scalar) {
     while (type->tp_base != &PyBaseObject_Type) type = type->tp_base;
     return type;
   };
-  g_types = {Py_TYPE(array), root(Py_TYPE(scalar)), root(Py_TYPE(descriptor.get()))};
+  g_types = {Py_TYPE(array), root(Py_TYPE(scalar)), root(Py_TYPE(descriptor.get())),
+             Py_TYPE(scalar)};
   return true;
 }
 
-DType DTypeOf(const Array& array) {
-  constexpr char kSwapped = std::endian::native == std::endian::little ? '>' : '<';
-  if (array.descriptor->byte_order == kSwapped) return DType::kUnknown;
-  return DTypeOfType(array.descriptor->scalar_type);
-}
-
-DType DTypeOf(PyObject* scalar) { return DTypeOfType(Py_TYPE(scalar)); }
-
-void FillView(const Array& array, internal::View& view) {
-  const DType dtype = DTypeOf(array);
-  internal::AssignView(view, dtype != DType::kUnknown ? array.data : nullptr, dtype, array.rank,
-                       array.shape, array.byte_strides, 1);
-}
-
-void FillView(const void* element, DType dtype, internal::View& view) {
-  view.data = dtype != DType::kUnknown ? element : nullptr;
-  view.dtype = dtype;
-  view.rank = 0;
-}
-
-bool IsFinite(const void* element, DType dtype) {
+bool IsFiniteOfAnyType(const void* element, DType dtype) {
   uint64_t bits = 0;
-  if (dtype == DType::kFloat64) {  // Spares the commonest case the search.
-    std::memcpy(&bits, element, sizeof bits);
-    return (bits & format::kFloat64Exponent) != format::kFloat64Exponent;
-  }
   const format::DTypeInfo& info = format::InfoOf(dtype);
   const size_t bytes = internal::ElementBytes(dtype) / info.parts;
   for (int part = 0; info.mask != 0 && part < info.parts; ++part) {
@@ -113,15 +73,6 @@ bool IsFinite(const void* element, DType dtype) {
     if ((bits & info.mask) == info.pattern) return false;
   }
   return true;
-}
-
-bool IsInfinite(const void* element, DType dtype) {
-  const auto is = [&](auto bits, uint64_t exponent) {
-    std::memcpy(&bits, element, sizeof bits);
-    return decltype(bits)(bits << 1) == exponent << 1;
-  };
-  if (dtype == DType::kFloat64) return is(uint64_t{}, format::kFloat64Exponent);
-  return dtype == DType::kFloat32 && is(uint32_t{}, format::kFloat32Exponent);
 }
 
 bool IsFresh(const Array& array) {

@@ -49,6 +49,9 @@ bool IsKnownFinite(PyObject* input, const Array& result) {
   const Array* array = Py_IS_TYPE(input, g_types.array) ? AsArray(input) : nullptr;
   if (array == nullptr || array->descriptor != result.descriptor) return false;
   if (array->size() < kSizeWorthTheFlags) return ReadsFinite(*array);
+  internal::View view;
+  FillView(*array, view);
+  if (g_memory->Tainted(ExtentOf(view))) return false;
   const Array* owner = OwnerOf(*array);
   if (owner == nullptr || owner->descriptor != array->descriptor) return false;
   if (EntryOf(*owner).load(std::memory_order_relaxed) == owner->data) return true;
@@ -87,17 +90,25 @@ void ForgetTest(const Array& array) {
 }
 
 bool IsUnremarkable(Function function, const Arguments& arguments, PyObject* result) {
-  if (function.role > Role::kGathers || function.flags != 0) return false;
+  if (function.role > Role::kGathers || (function.flags & ~internal::kOpSelects) != 0) return false;
   if (!Py_IS_TYPE(result, g_types.array)) {
     return IsScalar(result) && IsFinite(ValueOf(result), DTypeOf(result));
   }
   const Array& array = *AsArray(result);
+  internal::View view;
+  FillView(array, view);
   const bool in_place = function.role == Role::kPointwise && arguments.keyword_names == nullptr &&
                         arguments.keywords == nullptr && !arguments.positional.empty() &&
                         arguments.positional.back() == result;
-  if (!in_place && !IsFresh(array)) return false;
-  return array.size() < kSizeWorthTheFlags ? ReadsFinite(array)
-                                           : IsLargeResultFinite(function, arguments, array);
+  if (in_place ? g_memory->Tainted(ExtentOf(view)) : !IsFresh(array)) return false;
+  if (!(array.size() < kSizeWorthTheFlags ? g_recorder->IsFinite(view)
+                                          : IsLargeResultFinite(function, arguments, array))) {
+    return false;
+  }
+  if ((function.flags != 0 || function.role == Role::kGathers) && format::IsFloating(view.dtype)) {
+    NoteCopy(array, g_recorder->CaptureStack(internal::StackKind::kScriptOnly));
+  }
+  return true;
 }
 
 }  // namespace opscope::numpy

@@ -278,8 +278,14 @@ Processes ProcessesOf(const reader::Recording& recording) {
   return processes;
 }
 
-bool IsWorker(const Process& process) {
-  return process.set().folder.filename().native().starts_with("pid-");
+// Its parent may have recorded nothing.
+bool IsWorker(const Process& process, const Processes& all) {
+  const int64_t parent = process.metadata().process().parent_pid();
+  return parent != 0 && std::ranges::any_of(all, [&](const auto& other) {
+           const pb::Process& about = other.second->metadata().process();
+           return other.second != &process && about.rank() == process.rank() &&
+                  (about.pid() == parent || about.parent_pid() == parent);
+         });
 }
 
 // The number of a rank's workers' results, and a hash of them that no order changes.
@@ -287,7 +293,7 @@ std::pair<uint64_t, uint64_t> ResultsOfWorkers(const Processes& processes, int r
                                                const condition::Condition& where) {
   std::pair<uint64_t, uint64_t> results;
   for (const auto& [key, process] : processes) {
-    if (key.first != rank || !IsWorker(*process)) continue;
+    if (key.first != rank || !IsWorker(*process, processes)) continue;
     Side side(*process);
     StepReader steps(side.row(), HashSites(side.table(), side.table())[0], where);
     steps.NextOfFirstThread();
@@ -303,7 +309,7 @@ std::pair<uint64_t, uint64_t> ResultsOfWorkers(const Processes& processes, int r
 void SettleWorkers(Processes& a, Processes& b, const condition::Condition& where, Diff& diff) {
   std::set<int> ranks;
   for (const auto& [key, process] : a) {
-    if (IsWorker(*process) && ModeOf(*process) != pb::FULL_TENSOR) ranks.insert(key.first);
+    if (IsWorker(*process, a) && ModeOf(*process) != pb::FULL_TENSOR) ranks.insert(key.first);
   }
   for (const int rank : ranks) {
     const std::pair<uint64_t, uint64_t> results = ResultsOfWorkers(a, rank, where);
@@ -315,8 +321,10 @@ void SettleWorkers(Processes& a, Processes& b, const condition::Condition& where
     }
     diff.by_summaries += results.first;
     for (Processes* side : {&a, &b}) {
-      std::erase_if(
-          *side, [&](const auto& one) { return one.first.first == rank && IsWorker(*one.second); });
+      const Processes all = *side;
+      std::erase_if(*side, [&](const auto& one) {
+        return one.first.first == rank && IsWorker(*one.second, all);
+      });
     }
   }
 }

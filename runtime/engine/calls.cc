@@ -39,7 +39,9 @@ class EngineCalls final : public Calls {
  public:
   const Stopped* Record(std::string_view type, Tensors inputs, Tensors outputs) override {
     const auto is_finite = [](const Tensor& output) { return tensor::IsFinite(ViewOf(output)); };
-    if (IsIdle() && std::all_of(outputs.begin(), outputs.end(), is_finite)) return nullptr;
+    if (IsIdle() && !g_idle_among_marks.load(std::memory_order_relaxed) &&
+        std::all_of(outputs.begin(), outputs.end(), is_finite))
+      return nullptr;
     return RecordInFull(type, inputs, outputs);
   }
 

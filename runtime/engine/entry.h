@@ -51,6 +51,14 @@ __attribute__((always_inline)) inline Result OnThread(Result on_failure, const W
   return result;
 }
 
+// This thread's session, for what takes no lock and cannot fail. Null if it has none just now.
+inline Session* SessionAtHand() {
+  const ThreadRecorder* thread = base::PerThread<ThreadRecorder>::Peek();
+  const bool attached = thread != nullptr && !thread->busy &&
+                        thread->epoch() == g_epoch.load(std::memory_order_relaxed);
+  return attached ? &thread->session() : nullptr;
+}
+
 inline bool Attached(ThreadRecorder& thread) {
   if (__builtin_expect(thread.epoch() == g_epoch.load(std::memory_order_relaxed), 1)) return true;
   return Shielded(false, [&] {

@@ -23,6 +23,8 @@ class EngineRecorder final : public Recorder {
   const Stack* CaptureStack(StackKind kind) noexcept override { return stack::Capture(kind); }
 
   bool Wants(const Name* type) noexcept override {
+    const Session* session = SessionAtHand();
+    if (session != nullptr && session->config().ops_pattern == nullptr) return type != nullptr;
     return type != nullptr && OnThread(false, [&](ThreadRecorder& thread) {
              return Attached(thread) && IsWanted(thread.session(), *type);
            });
@@ -101,6 +103,8 @@ bool WithJudge(const Use& use) {
 class EngineMemory final : public Memory {
  public:
   bool Tainted(Extent extent) noexcept override {
+    if (Session* session = SessionAtHand(); session != nullptr && !session->judge().active())
+      return false;
     return WithJudge([&](judge::Judge& judge) { return judge.Tainted(extent); });
   }
 
@@ -125,6 +129,9 @@ class EngineMemory final : public Memory {
   }
 
   void Forget(Extent extent) noexcept override {
+    if (Session* session = SessionAtHand();
+        session != nullptr && session->judge().TryForget(extent))
+      return;
     WithJudge([&](judge::Judge& judge) {
       judge.Forget(extent);
       return true;

@@ -10,7 +10,7 @@ namespace opscope::engine {
 template <typename Operands>
 bool ThreadRecorder::PassesOver(const internal::OpCall& call, Operands inputs, Operands outputs) {
   // Long enough for the judge to take nothing before it for near.
-  constexpr uint64_t kOpsBeforeIdling = 64;
+  constexpr uint64_t kOpsBeforeIdling = 20;
   if (filter_ != nullptr || (call.flags & judge::kMayBeExamined) != 0) return false;
   judge::Judge& judge = session_->judge();
   judge::Value value;

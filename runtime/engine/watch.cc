@@ -20,9 +20,11 @@ void Watch::NoteNonFinite(judge::Site site, bool may_last) {
 }
 
 void Watch::IdleIfPossible(const judge::Judge& judge, uint32_t epoch) {
-  if (judge.active()) return;
+  if (!judge.has_only_marks()) return;
   const base::Lock lock(mutex_);
-  if (owed_ == Owed::kNothing && bad_sites_.empty() && !judge.active()) g_idle_epoch = epoch;
+  if (owed_ != Owed::kNothing || !bad_sites_.empty() || !judge.has_only_marks()) return;
+  g_idle_among_marks = judge.active();
+  g_idle_epoch = epoch;
 }
 
 }  // namespace opscope::engine

@@ -11,8 +11,10 @@
 
 namespace opscope::engine {
 
-// The epoch of a watched session in which no finite op matters, whatever it reads.
+// The epoch of a watched session in which a finite op matters only if it overwrites a mark, and
+// whether there may be any.
 inline constinit std::atomic<uint32_t> g_idle_epoch = 0;
+inline constinit std::atomic<bool> g_idle_among_marks = false;
 
 // Thread-safe.
 class Watch {

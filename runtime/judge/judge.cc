@@ -487,15 +487,13 @@ internal::Holding Judge::Holds(Extent extent) {
   if (!active() || !taints_.MayOverlap(extent)) return holding;
   const base::Lock lock(mutex_);
   taints_.ForEachOverlapping(extent, [&](const TaintPtr& taint) {
-    const bool is_mark = PartOf(taint, kInf)->origin->deliberate;
-    holding = std::max(holding, is_mark ? Holding::kMarks : Holding::kOthers);
+    holding = std::max(holding, IsMark(*taint) ? Holding::kMarks : Holding::kOthers);
   });
   return holding;
 }
 
 void Judge::Forget(Extent extent) {
-  allocations_.Remove(extent.begin);
-  if (!active() || !taints_.MayOverlap(extent)) return;
+  if (TryForget(extent)) return;
   const base::Lock lock(mutex_);
   taints_.Erase(extent);
 }

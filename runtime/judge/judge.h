@@ -33,8 +33,9 @@ inline constexpr uint32_t kMayBeExamined =
 // Thread-safe.
 class Judge {
  public:
-  // Both are lock-free. While the first is false, ObserveFinite() need not be called.
+  // These are lock-free. While the first is false, ObserveFinite() need not be called.
   bool active() const { return !taints_.empty(); }
+  bool has_only_marks() const { return taints_.has_only_marks(); }
   bool has_seen_any() const { return has_seen_any_.load(std::memory_order_relaxed); }
 
   // Both give an input that has no id that of the non-finite value that it is part of.
@@ -54,6 +55,11 @@ class Judge {
   bool Tainted(internal::Extent extent);
   internal::Holding Holds(internal::Extent extent);
   void Forget(internal::Extent extent);
+  // The same if that takes no lock. Returns whether it did.
+  bool TryForget(internal::Extent extent) {
+    allocations_.Remove(extent.begin);
+    return !active() || !taints_.MayOverlap(extent);
+  }
   // Makes `to` stand for the value at `from`, also after that memory is reused.
   void Alias(internal::Extent from, internal::Extent to);
 

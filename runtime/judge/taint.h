@@ -66,6 +66,12 @@ inline const TaintPtr& PartOf(const TaintPtr& taint, Kind kind) {
   return kind == kInf && taint->infinities != nullptr ? taint->infinities : taint;
 }
 
+// Whether all of it was put there on purpose. That never changes.
+inline bool IsMark(const Taint& taint) {
+  return taint.origin->deliberate &&
+         (taint.infinities == nullptr || taint.infinities->origin->deliberate);
+}
+
 inline bool IsSuspect(const Taint& taint) { return taint.origin->made && !taint.origin->absorbed; }
 
 // Higher for the likelier culprit. Among equals, the earlier birth explains the later.

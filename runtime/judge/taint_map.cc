@@ -44,12 +44,14 @@ void TaintMap::Count(Extent extent, int change) {
 
 void TaintMap::Insert(Extent extent, TaintPtr taint) {
   if (extent.begin >= extent.end) return;
+  if (!IsMark(*taint)) ++others_;
   by_end_.emplace(extent.end, Piece{extent.begin, std::move(taint)});
   Count(extent, 1);
 }
 
 TaintMap::Pieces::iterator TaintMap::Remove(Pieces::iterator piece) {
   Count({piece->second.begin, piece->first}, -1);
+  if (!IsMark(*piece->second.taint)) --others_;
   return by_end_.erase(piece);
 }
 

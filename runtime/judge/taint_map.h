@@ -9,10 +9,11 @@
 
 namespace opscope::judge {
 
-// Only MayOverlap() and empty() are thread-safe.
+// Only the first three methods are thread-safe.
 class TaintMap {
  public:
   bool empty() const { return count_.load(std::memory_order_relaxed) == 0; }
+  bool has_only_marks() const { return others_.load(std::memory_order_relaxed) == 0; }
   // Never false for an extent that overlaps a taint.
   bool MayOverlap(internal::Extent extent) const;
 
@@ -42,6 +43,7 @@ class TaintMap {
 
   Pieces by_end_;  // Disjoint.
   std::atomic<size_t> count_ = 0;
+  std::atomic<size_t> others_ = 0;  // Pieces that are no marks.
   // How many pieces touch each block of memory, folded.
   std::array<std::atomic<uint16_t>, 16384> blocks_{};
 };

@@ -7,10 +7,13 @@ from tests.support import marked_line, report, run_python
 PRELUDE = "import json, logging, math, pickle, sys\nimport numpy as np\nx = np.array([-1.0, 4.0])\n"
 
 
-@pytest.fixture
-def why(script, runs):
+# A watched program first runs long enough for the engine to idle.
+@pytest.fixture(params=[None, "WATCH"])
+def why(script, runs, request):
     def judge(source, status=0, env="test", **variables):
-        program = script(PRELUDE + source)
+        warming = "; [x + 1 for _ in range(50)]\n" if request.param else "\n"
+        program = script(PRELUDE.rstrip() + warming + source)
+        variables["OPSCOPE_MODE"] = request.param
         run_python(program, status=status, env=env, OPSCOPE_DIR=runs, **variables)
         verdict = report("why", runs)
         if "# origin" in source:

@@ -157,7 +157,7 @@ def test_lasting_steps_are_found_among_outliers(tmp_path, rng, count):
     cases = list(zip(found, truth, strict=True))
     missed = sum(not all(any(is_near(f, s) for f in got) for s in want) for got, want in cases)
     false = sum(not all(any(is_near(f, s) for s in want) for f in got) for got, want in cases)
-    assert max(missed, false) <= 5 * max(count, 1)
+    assert missed <= 5 and false <= 5 * (count + 1)
 
 
 @pytest.mark.parametrize("name", ["main/checkpoint", "checkpoint"])

@@ -124,3 +124,27 @@ def test_a_dispatched_function_of_the_oldest_numpy_is_one_op(script, runs):
         print(mean)
     """)
     assert assert_blamed(program, runs, env="scipy") == "nanmean"
+
+
+MARKS = """
+    import numpy as np
+    d = np.full((40, 40), np.inf)
+    for i, j in np.ndindex(d.shape):
+        if d[i, j] + d[j, i] < 0:
+            print("never")
+"""
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "print(d[0, 1] - d[1, 0])  # origin",
+        "print(np.float64(1e308) * 10 + 1)  # origin",
+        "for at in np.ndindex(d.shape): d[at] = 1\n    d /= 0  # origin\n    print(d)",
+    ],
+)
+def test_scalar_marks_stop_being_recorded_and_hide_no_fault(script, runs, ending):
+    program = script(f"{MARKS}    {ending}")
+    run_python(program, OPSCOPE_DIR=runs)
+    assert report("why", runs)["origin"]["line"] == marked_line(program, "# origin")
+    assert report("info", runs)["ops_recorded"] < 1100

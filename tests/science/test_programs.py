@@ -14,12 +14,12 @@ MISSED = {
 }
 
 
-def assert_right_verdict(program, runs):
+def assert_right_verdict(program, runs, mode=None):
     text = program.read_text()
     env = "science"
     if "import torch" in text:
         env = "torch_models" if "transformers" in text else "torch"
-    variables = {"OPSCOPE_DIR": runs, "OMP_NUM_THREADS": 1}
+    variables = {"OPSCOPE_DIR": runs, "OPSCOPE_MODE": mode, "OMP_NUM_THREADS": 1}
     ran = run_python(program, env=env, cwd=runs.parent, status=(0, 1), timeout=900, **variables)
     why = report("why", runs)
     if program.parent.name == "healthy":
@@ -44,11 +44,13 @@ def assert_right_verdict(program, runs):
         for path in sorted(CASES.glob("*/*.py"))
     ],
 )
-def test_the_verdict_is_right(program, runs):
-    assert_right_verdict(program, runs)
+@pytest.mark.parametrize("mode", [None, "WATCH"])
+def test_the_verdict_is_right(program, runs, mode):
+    assert_right_verdict(program, runs, mode)
 
 
-def test_the_shared_programs_without_pytorch(shared, tmp_path):
+@pytest.mark.parametrize("mode", [None, "WATCH"])
+def test_the_shared_programs_without_pytorch(shared, tmp_path, mode):
     kinds = [
         shared / "cases" / at / kind for at in ("", "compiled") for kind in ("faulty", "healthy")
     ]
@@ -56,7 +58,7 @@ def test_the_shared_programs_without_pytorch(shared, tmp_path):
     programs = [path for path in paths if "import torch" not in path.read_text()]
     assert programs
     for program in programs:
-        assert_right_verdict(program, tmp_path / program.stem)
+        assert_right_verdict(program, tmp_path / program.stem, mode)
 
 
 def test_no_fault_in_code_that_is_not_seen_passes_for_healthy(shared, tmp_path):

@@ -15,6 +15,7 @@ HEALTHY = sorted((HERE / "cases" / "healthy").glob("*.py"))
 SETUPS = {
     "adapter": {"env": "torch"},
     "device_path": {"env": "torch", "_OPSCOPE_TORCH_CPU_AS_DEVICE": 1},
+    "watch": {"env": "torch", "OPSCOPE_MODE": "WATCH"},
     "conda": {"env": "torch_conda"},
     "fallback": {"env": "torch", "CXX": "no-such-compiler"},
 }

@@ -60,7 +60,7 @@ def test_the_variable_alone_records_a_script_that_stock_tensorboard_opens(runs, 
     assert (innermost.path, innermost.line) == (str(program), origin["line"])
 
 
-@pytest.mark.parametrize("setup", ["adapter", "fallback"])
+@pytest.mark.parametrize("setup", ["adapter", "fallback", "watch"])
 def test_the_shared_programs(forked, shared, tmp_path, setup):
     own = {program.read_bytes() for program in FAULTY + HEALTHY}
     for kind in ("faulty", "healthy"):

@@ -117,8 +117,9 @@ class Recorder {
   virtual void Keep(const View* input) noexcept = 0;
   // The stack of an op in compiled code: that of the call, then `inside`, outermost first.
   virtual const Stack* Extend(const Stack* call, List<ScriptLocation> inside) noexcept = 0;
-  // Under OPSCOPE_MODE=WATCH, while no non-finite value is about. An op whose outputs are finite
-  // then need not be told of, unless it tests its inputs or has raised. Now() gives 0 meanwhile.
+  // Under OPSCOPE_MODE=WATCH, while there is no non-finite value but marks. An op whose outputs are
+  // finite and not Tainted() then need not be told of, unless it tests its inputs or has raised.
+  // Now() gives 0 meanwhile.
   virtual bool Idle() noexcept = 0;
   virtual bool IsFinite(const View& view) noexcept = 0;
 

@@ -177,7 +177,7 @@ bool Call::IsUnremarkable(const Thread& thread) const {
   const auto is_finite = [](const at::Tensor& tensor) {
     Slot slot;
     Describe(tensor, slot);
-    return !slot.is_on_device && Recorder().IsFinite(slot.view);
+    return !slot.is_on_device && Recorder().IsFinite(slot.view) && !IsTainted(ExtentOf(slot.view));
   };
   for (const Held& held : arguments_) {
     // Outside an optimizer, a write may end a step.

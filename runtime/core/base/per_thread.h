@@ -14,6 +14,7 @@ class PerThread {
  public:
   // Null if memory ran out.
   static T* Get() noexcept { return __builtin_expect(t_value != nullptr, 1) ? t_value : Make(); }
+  static T* Peek() noexcept { return t_value; }  // Null before the first Get().
 
  private:
   __attribute__((noinline)) static T* Make() noexcept {
