@@ -24,6 +24,10 @@ add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 # A part is one object, of which most programs need only some.
 add_compile_options(-ffunction-sections)
 add_link_options(LINKER:--gc-sections)
+# Tuned for no processor, GCC clears each small struct with `rep stos`, which takes 30 cycles.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mtune=znver2>)
+endif()
 # A parent project may have no build type, or flags under which no value is ever a NaN.
 add_compile_options($<$<CONFIG:>:-O2> -fno-fast-math)
 if(OPSCOPE_SANITIZE)

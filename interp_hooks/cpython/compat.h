@@ -10,15 +10,19 @@ namespace opscope::cpython {
 
 inline constexpr bool kPrintsNotes = PY_MINOR_VERSION >= 11;
 
+inline PyThreadState* AttachedThread() {
+#if PY_MINOR_VERSION >= 13
+  return PyThreadState_GetUnchecked();
+#else
+  return _PyThreadState_UncheckedGet();
+#endif
+}
+
 // Without a GIL: whether this thread is attached to the interpreter.
 inline bool HoldsGil() {
   // PyGILState_Check() always says yes once there is a second interpreter.
   const PyThreadState* own = Py_IsInitialized() != 0 ? PyGILState_GetThisThreadState() : nullptr;
-#if PY_MINOR_VERSION >= 13
-  return own != nullptr && own == PyThreadState_GetUnchecked();
-#else
-  return own != nullptr && own == _PyThreadState_UncheckedGet();
-#endif
+  return own != nullptr && own == AttachedThread();
 }
 
 // Takes the pending exception, as an instance that holds its traceback; null if there is none.

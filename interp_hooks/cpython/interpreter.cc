@@ -33,6 +33,8 @@ template <typename Visit>
 void ReadOwnFrames(bool may_wait, Visit visit) {
   PyThreadState* thread = Py_IsInitialized() != 0 ? PyGILState_GetThisThreadState() : nullptr;
   if (thread == nullptr) return;
+  if (kKnowsFrames && thread == AttachedThread())
+    return ForEachFrame(thread, visit);  // So nobody is exiting.
   struct Reading {
     explicit Reading(std::atomic<int>& readers) : count(readers) { ++count; }
     ~Reading() { count.fetch_sub(1, std::memory_order_release); }

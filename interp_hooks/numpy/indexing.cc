@@ -152,9 +152,11 @@ void FreeArray(PyObject* self) {
   ForgetTest(array);
   if (internal::IsRecording() && array.owns_data() && array.data != nullptr &&
       array.descriptor != nullptr) {
-    internal::View view;
-    FillView(array, view);
-    if (const internal::Extent extent = ExtentOf(view); extent.end != 0) g_memory->Forget(extent);
+    const auto begin = reinterpret_cast<uintptr_t>(array.data);
+    const DType dtype = DTypeOf(array);
+    const int64_t bytes =
+        dtype != DType::kUnknown ? array.size() * internal::ElementBytes(dtype) : 0;
+    if (bytes != 0) g_memory->Forget({begin, begin + bytes});
   }
   g_plain_free(self);
 }

@@ -34,6 +34,27 @@ void PrefetchToWrite(const char* line) {
 #endif
 }
 
+// The writer's core last had these lines.
+void PrefetchAfter(const char* record) {
+  constexpr size_t kAhead = 1024;
+  constexpr size_t kUsualRecordBytes = 256;
+#pragma GCC unroll 4
+  for (size_t line = 0; line < kUsualRecordBytes; line += 64)
+    PrefetchToWrite(record + kAhead + line);
+}
+
+const View& ViewIn(const Tensor& tensor) { return ViewOf(tensor); }
+const View& ViewIn(const Operand& operand) { return *operand.view; }
+bool IsByValue(const Tensor& /*tensor*/) { return false; }
+bool IsByValue(const Operand& operand) { return operand.by_value; }
+// Whether it is only a view.
+bool IsPlain(const Tensor& /*tensor*/) { return true; }
+bool IsPlain(const Operand& operand) {
+  return operand.summary == nullptr && !operand.unread && operand.sink != internal::Sink::kLoss;
+}
+internal::Sink SinkOf(const Tensor& /*tensor*/) { return internal::Sink::kNone; }
+internal::Sink SinkOf(const Operand& operand) { return operand.sink; }
+
 template <typename T>
 char* Put(char* out, const T& value) {
   std::memcpy(out, &value, sizeof value);
@@ -67,6 +88,8 @@ void ThreadRecorder::Attach(std::shared_ptr<Session> session) {
   stores_outputs_ = config_->mode == writer::kFullTensor;
   watching_ = config_->watch;
   lane_ = session_->AcquireLane();
+  plain_ =
+      filter_ == nullptr && !stores_outputs_ && !watching_ && lane_ != nullptr && !lane_->shared;
   epoch_ = session_->epoch();
 }
 
@@ -114,7 +137,7 @@ void ThreadRecorder::Identify(Value& input, Values outputs) const {
 // An input takes the id of the tensor that fills its memory. An output ends that tensor.
 bool ThreadRecorder::LinkPart(const Operand& part, bool written, bool late) const {
   const internal::Extent whole = part.whole;
-  if (whole.end == 0 || (late && part.summary == nullptr)) return false;
+  if (late && part.summary == nullptr) return false;
   Value value;
   Reset(value, part);
   if (!HasAddress(value) || part.view->dtype == DType::kUnknown) return false;
@@ -135,8 +158,11 @@ bool ThreadRecorder::LinkParts(const OpCall& call) const {
   if ((call.flags & internal::kOpIdentity) != 0) return false;
   const bool late = (call.flags & internal::kOpLate) != 0;
   bool linked = false;
-  for (const Operand& input : call.inputs) linked |= LinkPart(input, /*written=*/false, late);
-  for (const Operand& output : call.outputs) LinkPart(output, /*written=*/true, late);
+  for (const Operand& input : call.inputs)
+    linked |= input.whole.end != 0 && LinkPart(input, /*written=*/false, late);
+  for (const Operand& output : call.outputs) {
+    if (output.whole.end != 0) LinkPart(output, /*written=*/true, late);
+  }
   return linked;
 }
 
@@ -154,12 +180,83 @@ bool ThreadRecorder::WithRoom(size_t bytes, const Write& write) {
   const auto used = static_cast<uint32_t>(write(start) - start);
   Put(start, used);
   lane_->ring.Commit(used);
-  // The writer's core last had these lines.
-  constexpr size_t kAhead = 1024;
-  constexpr size_t kUsualRecordBytes = 256;
-#pragma GCC unroll 4
-  for (size_t line = 0; line < kUsualRecordBytes; line += 64)
-    PrefetchToWrite(start + kAhead + line);
+  PrefetchAfter(start);
+  return true;
+}
+
+// Of an op without operands.
+journal::OpRecord ThreadRecorder::RecordOf(const OpCall& call, uint64_t id, uint64_t end_ticks) {
+  Session& session = *session_;
+  return {.timed = {.head = {0, RecordKind::kOp},
+                    .end_ticks = end_ticks,
+                    .start_ticks = call.start_ticks,
+                    .sequence = ops_,
+                    .step = session.step.load(std::memory_order_relaxed),
+                    .thread = thread_,
+                    .region = session.Define(region_)},
+          .id = id,
+          .execution_id = execution_,
+          .type = session.Define(call.type),
+          .stack = session.Define(call.stack),
+          .label = session.Define(call.label),
+          .module = session.Define(call.module),
+          .flags = call.flags};
+}
+
+// What CommitAny() does for the usual small op, whose one output is finite and far from any value
+// that is not, in a third of the instructions. If it returns false it has changed nothing.
+template <typename Operands>
+bool ThreadRecorder::TryCommitPlain(const OpCall& call, Operands inputs, Operands outputs) {
+  constexpr uint32_t kUnusual = judge::kMayBeExamined | internal::kOpIdentity | internal::kOpLate;
+  constexpr size_t kMostInputs = 8;
+  constexpr uint64_t kLargestSize = 4096;  // A larger one must not be summarised twice.
+  if (!plain_ || (call.flags & kUnusual) != 0 || outputs.size() != 1 ||
+      inputs.size() > kMostInputs || !session_->Defines(call.stack) || !IsPlain(outputs[0])) {
+    return false;
+  }
+  const View& output = ViewIn(outputs[0]);
+  if (output.data == nullptr || !config_->Summarises(output.dtype) ||
+      ElementCount(output) > kLargestSize) {
+    return false;
+  }
+  const judge::Judge& judge = session_->judge();
+  const bool may_be_tainted = judge.active();
+  for (const auto& input : inputs) {
+    if (!IsPlain(input) || (may_be_tainted && judge.MayBeTainted(ExtentOf(ViewIn(input)))))
+      return false;
+  }
+  char* const start = lane_->ring.TryReserve(journal::MaxOpBytes(kMostInputs, 1));
+  if (start == nullptr || (may_be_tainted && judge.MayBeTainted(ExtentOf(output)))) return false;
+  const uint64_t end_ticks = call.end_ticks != 0 ? call.end_ticks : base::Ticks();
+
+  char* const input_ids = start + sizeof(journal::OpRecord);
+  char* const tensor = input_ids + inputs.size() * sizeof(uint64_t);
+  char* out = tensor + sizeof(journal::TensorRecord);
+  for (int axis = 0; axis < output.rank; ++axis) out = Put(out, output.shape[axis]);
+  const auto& summary = *new (out) internal::Summary(tensor::Summarise(output));
+  if (!summary.finite() || judge::HasOminousRange(summary, output.dtype)) return false;
+
+  const uint64_t id = NewIds(2);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const View& view = ViewIn(inputs[i]);
+    uint64_t input_id = 0;
+    if (!IsByValue(inputs[i]) && view.data != nullptr) {
+      const judge::TensorKey key = KeyOf(view, config_->Summarises(view.dtype));
+      input_id = g_tensor_ids.Find({key.place, view.data != output.data ? key.content : 0});
+      if (input_id == 0) g_tensor_ids.Put(key, input_id = NewIds(1));
+    }
+    Put(input_ids + i * sizeof input_id, input_id != 0 ? input_id : NewIds(1));
+  }
+  if (!IsByValue(outputs[0])) g_tensor_ids.Put(KeyOf(output, true), id + 1);
+  new (tensor)
+      journal::TensorRecord{id + 1, output.dtype, static_cast<uint8_t>(output.rank),
+                            journal::kHasSummary, static_cast<uint8_t>(SinkOf(outputs[0]))};
+  const auto bytes = static_cast<uint32_t>(out + sizeof summary - start);
+  auto& record = *new (start) journal::OpRecord(RecordOf(call, id, end_ticks));
+  record.timed.head = {bytes, RecordKind::kOp, static_cast<uint8_t>(inputs.size()), 1, 0};
+  lane_->ring.Commit(bytes);
+  ++ops_;
+  PrefetchAfter(start);
   return true;
 }
 
@@ -169,37 +266,20 @@ void ThreadRecorder::Append(const Entry& entry, Values inputs, Values outputs, O
   const bool trace = entry.node != nullptr;
   uint64_t& sequence = trace ? traces_ : ops_;
   const Values detailed = outcome == Outcome::kPlain ? Values() : inputs;
-  const uint32_t region = session.Define(region_);
-  const uint32_t type = trace ? session.Define(entry.node) : session.Define(call.type);
   const bool new_stack = !session.Defines(call.stack);
-  const uint32_t stack = session.Define(call.stack);
-  const uint32_t label = session.Define(call.label);
-  const uint32_t module = session.Define(call.module);
-  const uint32_t graph = trace ? entry.slot : session.Define(entry.graph);
+  journal::OpRecord record = RecordOf(call, entry.id, entry.end_ticks);
+  record.timed.head = {0, trace ? RecordKind::kTrace : RecordKind::kOp,
+                       static_cast<uint8_t>(inputs.size()), static_cast<uint8_t>(outputs.size()),
+                       static_cast<uint8_t>(detailed.size())};
+  record.timed.sequence = sequence;
+  if (trace) record.type = session.Define(entry.node);
+  record.graph = trace ? entry.slot : session.Define(entry.graph);
+  if (outcome == Outcome::kStopped) record.flags |= internal::kOpStopped;
   const size_t samples = call.samples.size() <= journal::kMaxSamples ? call.samples.size() : 0;
   const size_t bytes =
       journal::MaxOpBytes(inputs.size(), outputs.size()) + samples * sizeof(int64_t);
   const bool written = WithRoom(bytes, [&](char* out) {
-    new (out) journal::OpRecord{
-        .timed = {.head = {0, trace ? RecordKind::kTrace : RecordKind::kOp,
-                           static_cast<uint8_t>(inputs.size()),
-                           static_cast<uint8_t>(outputs.size()),
-                           static_cast<uint8_t>(detailed.size())},
-                  .end_ticks = entry.end_ticks,
-                  .start_ticks = call.start_ticks,
-                  .sequence = sequence,
-                  .step = session.step.load(std::memory_order_relaxed),
-                  .thread = thread_,
-                  .region = region},
-        .id = entry.id,
-        .execution_id = execution_,
-        .type = type,
-        .stack = stack,
-        .label = label,
-        .module = module,
-        .graph = graph,
-        .flags = call.flags | (outcome == Outcome::kStopped ? internal::kOpStopped : 0U)};
-    out += sizeof(journal::OpRecord);
+    out = Put(out, record);
     for (const Value& input : inputs) out = Put(out, input.id);
     for (const Value& output : outputs) out = PutTensor(out, output);
     for (const Value& input : detailed) out = PutTensor(out, input);
@@ -292,8 +372,13 @@ bool ThreadRecorder::Finish(const Entry& entry, Values inputs, Values outputs) {
 }
 
 template <typename Operands>
-void ThreadRecorder::Commit(const OpCall& call, Operands given_inputs, Operands given_outputs,
-                            Caller caller) {
+void ThreadRecorder::Commit(const OpCall& call, Operands inputs, Operands outputs, Caller caller) {
+  if (!TryCommitPlain(call, inputs, outputs)) CommitAny(call, inputs, outputs, caller);
+}
+
+template <typename Operands>
+void ThreadRecorder::CommitAny(const OpCall& call, Operands given_inputs, Operands given_outputs,
+                               Caller caller) {
   const uint64_t end_ticks = call.end_ticks != 0 ? call.end_ticks : base::Ticks();
   const Values values = Scratch(given_inputs.size() + given_outputs.size());
   const Values inputs = values.first(given_inputs.size());

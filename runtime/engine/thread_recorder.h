@@ -107,6 +107,12 @@ class ThreadRecorder {
   void Identify(judge::Value& input, Values outputs) const;
   bool Finish(const Entry& entry, Values inputs, Values outputs);
   bool LinkPart(const internal::Operand& part, bool written, bool late) const;
+  template <typename Operands>
+  bool TryCommitPlain(const internal::OpCall& call, Operands inputs, Operands outputs);
+  template <typename Operands>
+  __attribute__((flatten, noinline)) void CommitAny(const internal::OpCall& call, Operands inputs,
+                                                    Operands outputs, internal::Caller caller);
+  journal::OpRecord RecordOf(const internal::OpCall& call, uint64_t id, uint64_t end_ticks);
   void Append(const Entry& entry, Values inputs, Values outputs, Outcome outcome);
   void AppendInParts(const Entry& entry, Values inputs, Values outputs, Outcome outcome);
   template <typename Write>
@@ -145,6 +151,7 @@ class ThreadRecorder {
   bool stores_outputs_ = false;
   bool has_batches_ = false;
   bool watching_ = false;
+  bool plain_ = false;                     // No setting asks for more than a summary and a record.
   std::unique_ptr<BreakFilter> filter_;    // Null without breakpoints.
   std::optional<BreakpointError> thrown_;  // Once the op's bookkeeping is done.
   uint64_t next_id_ = 0;

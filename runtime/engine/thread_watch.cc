@@ -11,7 +11,7 @@ template <typename Operands>
 bool ThreadRecorder::PassesOver(const internal::OpCall& call, Operands inputs, Operands outputs) {
   // Long enough for the judge to take nothing before it for near.
   constexpr uint64_t kOpsBeforeIdling = 20;
-  if (filter_ != nullptr || (call.flags & judge::kMayBeExamined) != 0) return false;
+  if (filter_ != nullptr || (call.flags & internal::kOpRaised) != 0) return false;
   judge::Judge& judge = session_->judge();
   judge::Value value;
   const auto is_tainted = [&](const auto& operand) {
@@ -22,13 +22,17 @@ bool ThreadRecorder::PassesOver(const internal::OpCall& call, Operands inputs, O
       (std::ranges::any_of(inputs, is_tainted) || std::ranges::any_of(outputs, is_tainted))) {
     return false;
   }
+  const auto is_bad = [&](const auto& operand) {
+    Reset(value, operand);
+    return value.summarised ? value.bad() : Readable(value) && !tensor::IsFinite(*value.view);
+  };
   for (const auto& output : outputs) {
-    Reset(value, output);
-    if (session_->watch().MayWant(*call.type, format::IsFloating(value.view->dtype)) ||
-        (value.summarised ? value.bad() : Readable(value) && !tensor::IsFinite(*value.view))) {
+    if (is_bad(output) ||
+        session_->watch().MayWant(*call.type, format::IsFloating(value.view->dtype)))
       return false;
-    }
   }
+  if ((call.flags & judge::kMayBeExamined) != 0 && std::ranges::any_of(inputs, is_bad))
+    return false;
   ++passed_over_;
   if (++quiet_ops_ % kOpsBeforeIdling == 0) session_->watch().IdleIfPossible(judge, epoch_);
   kept.Clear();

@@ -36,6 +36,7 @@ class Judge {
   // These are lock-free. While the first is false, ObserveFinite() need not be called.
   bool active() const { return !taints_.empty(); }
   bool has_only_marks() const { return taints_.has_only_marks(); }
+  bool MayBeTainted(internal::Extent extent) const { return taints_.MayOverlap(extent); }
   bool has_seen_any() const { return has_seen_any_.load(std::memory_order_relaxed); }
 
   // Both give an input that has no id that of the non-finite value that it is part of.

@@ -15,16 +15,17 @@
 namespace opscope::judge {
 
 // For every output, so it is quick and does no floating-point arithmetic.
-inline bool MayBeOmen(const Value& output) {
-  if (!output.summarised) return false;
+inline bool HasOminousRange(const internal::Summary& summary, DType dtype) {
   // Without their signs, doubles order as their bits do.
-  const uint64_t magnitude = std::max(std::bit_cast<uint64_t>(output.summary.min) << 1,
-                                      std::bit_cast<uint64_t>(output.summary.max) << 1);
-  if (output.dtype == DType::kFloat16) {
-    return magnitude - 1 >= (std::bit_cast<uint64_t>(1024.0) << 1) - 1 ||
-           output.sink == internal::Sink::kLoss;
-  }
-  return magnitude >= std::bit_cast<uint64_t>(0x1p122) << 1 || output.sink == internal::Sink::kLoss;
+  const uint64_t magnitude = std::max(std::bit_cast<uint64_t>(summary.min) << 1,
+                                      std::bit_cast<uint64_t>(summary.max) << 1);
+  return dtype == DType::kFloat16 ? magnitude - 1 >= (std::bit_cast<uint64_t>(1024.0) << 1) - 1
+                                  : magnitude >= std::bit_cast<uint64_t>(0x1p122) << 1;
+}
+
+inline bool MayBeOmen(const Value& output) {
+  return output.summarised &&
+         (output.sink == internal::Sink::kLoss || HasOminousRange(output.summary, output.dtype));
 }
 
 // Whether all that Omens::Observe() needs to find an underflow is the input's summary.

@@ -1,8 +1,10 @@
 #include "runtime/stack/capture.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
-#include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "runtime/core/base/per_thread.h"
@@ -64,20 +66,37 @@ class ThreadStacks {
     const std::span<const ScriptStack> scripts(scripts_.data(), script_count);
     if (known != nullptr && known->serial == 0) return Merge(native, scripts);
     key_[0] = {.anchor = 0, .code = 0, .position = known != nullptr ? known->serial : 0};
-    const absl::string_view key(reinterpret_cast<const char*>(key_.data()),
-                                key_size_ * sizeof(ScriptFrame));
-    if (const auto found = merged_.find(key); found != merged_.end()) return found->second;
-
-    if ((key_bytes_ += key.size()) > kMaxKeyBytesPerThread) {
-      merged_.clear();
-      key_bytes_ = key.size();
+    // Word by word: wider loads of what has just been stored would stall.
+    const std::span<const ScriptFrame> key(key_.data(), key_size_);
+    const auto same = [](const ScriptFrame& a, const ScriptFrame& b) {
+      return a.position == b.position && a.code == b.code && a.anchor == b.anchor;
+    };
+    uint64_t hash = 0;
+    for (const ScriptFrame& frame : key) {
+      hash = (std::rotl(hash, 29) ^ frame.position ^ (frame.code << 16) ^ frame.anchor) *
+             0x9E3779B97F4A7C15;
     }
-    std::string kept(key);  // Merging fills in anchors.
-    return merged_[std::move(kept)] = Merge(native, scripts);
+    const auto found = merged_.find(hash);
+    if (found != merged_.end() && std::ranges::equal(found->second.key, key, same)) {
+      return found->second.stack;
+    }
+
+    if ((key_bytes_ += key.size_bytes()) > kMaxKeyBytesPerThread) {
+      merged_.clear();
+      key_bytes_ = key.size_bytes();
+    }
+    Merged merged = {{key.begin(), key.end()}};  // Merging fills in anchors.
+    merged.stack = Merge(native, scripts);
+    return (merged_[hash] = std::move(merged)).stack;
   }
 
+  struct Merged {
+    std::vector<ScriptFrame> key;
+    const internal::Stack* stack = nullptr;
+  };
+
   NativeCache native_;
-  absl::flat_hash_map<std::string, const internal::Stack*> merged_;
+  absl::flat_hash_map<uint64_t, Merged> merged_;  // By a hash of the key.
   size_t key_bytes_ = 0;
   std::array<ScriptStack, internal::kMaxInterpreters> scripts_;
   // An entry for the native stack, then for each interpreter a heading and its frames.

@@ -10,9 +10,11 @@
 namespace opscope::tensor {
 namespace {
 
-using Words = uint64_t __attribute__((vector_size(32)));
+using Narrow = uint64_t __attribute__((vector_size(16)));
+using Wide = uint64_t __attribute__((vector_size(32)));
 
 // `bytes` fills a vector.
+template <typename Words>
 [[gnu::always_inline]] inline uint64_t Carries(const char* data, size_t bytes, uint64_t exponents,
                                                uint64_t ones) {
   Words all;
@@ -24,20 +26,22 @@ using Words = uint64_t __attribute__((vector_size(32)));
     std::memcpy(&bits, data + at, sizeof bits);
     all |= (bits & exponents) + ones;
   }
-  return all[0] | all[1] | all[2] | all[3];
+  uint64_t found = 0;
+  for (size_t i = 0; i < sizeof all / sizeof found; ++i) found |= all[i];
+  return found;
 }
 
 #ifdef __x86_64__
 [[gnu::target("avx2")]] uint64_t WideCarries(const char* data, size_t bytes, uint64_t exponents,
                                              uint64_t ones) {
-  return Carries(data, bytes, exponents, ones);
+  return Carries<Wide>(data, bytes, exponents, ones);
 }
 #endif
 
 template <typename Part>
 [[gnu::always_inline]] inline bool IsFiniteRun(const char* data, size_t bytes,
                                                const format::DTypeInfo& info) {
-  if (bytes < sizeof(Words) || info.pattern != info.mask) {
+  if (bytes < sizeof(Narrow) || info.pattern != info.mask) {
     bool found = false;
     for (size_t at = 0; at < bytes; at += sizeof(Part)) {
       Part bits;
@@ -51,11 +55,11 @@ template <typename Part>
   const uint64_t exponents = info.mask * kEach;
   const uint64_t ones = (info.mask & -info.mask) * kEach;
 #ifdef __x86_64__
-  if (bytes > 4 * sizeof(Words) && __builtin_cpu_supports("avx2")) {
+  if (bytes > 4 * sizeof(Wide) && __builtin_cpu_supports("avx2")) {
     return (WideCarries(data, bytes, exponents, ones) & kSigns) == 0;
   }
 #endif
-  return (Carries(data, bytes, exponents, ones) & kSigns) == 0;
+  return (Carries<Narrow>(data, bytes, exponents, ones) & kSigns) == 0;
 }
 
 template <typename Part>
