@@ -116,6 +116,34 @@ def _view(folder: Path, ops: int) -> tuple[int, float, float]:
     return int(peak) * 1024, first, last
 
 
+def _command(*arguments: object) -> tuple[float, int]:
+    """The least time of three runs, and the peak memory."""
+    command = [str(BUILD / "bin/opscope"), *map(str, arguments)]
+    results = []
+    for _ in range(3):
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            sys.exit(f"{command} failed")
+        results.append((time.perf_counter() - start, usage.ru_maxrss * 1024))
+    return min(results)
+
+
+def _commands(large: Path) -> None:
+    other = _record(large.parent.with_name("other"), LARGE, 1)
+    why_seconds, why_bytes = _command("why", large)
+    seconds, peak = _command("diff", large, other)
+    Row("diff of two runs of 10 million ops", seconds, why_seconds, "why", at_most=4).report()
+    Row("Its memory", peak, 640e6, "the limit", unit="B", at_most=1).report()
+    seconds, peak = _command("export", large, "--format", "perfetto", "-o", os.devnull)
+    Row("A trace of 10 million ops", seconds, why_seconds, "why", at_most=5).report()
+    Row("Its memory", peak, why_bytes, "why", unit="B", at_most=1).report()
+    for name, *options in [("ops",), ("ops", "--where", "absmax > 9"), ("profile", "--by", "line")]:
+        title = " ".join([name, *options, "of 10 million ops"])
+        Row(title, _command(name, large, *options)[0], why_seconds, "why").report()
+
+
 def _at_scale(scratch: Path) -> None:
     small, large = (_record(scratch / str(ops), ops, 1) for ops in (SMALL, LARGE))
     small_load = _median_seconds(partial(_load_with_opscope, small), 3) / SMALL
@@ -128,6 +156,7 @@ def _at_scale(scratch: Path) -> None:
     per_op = (large_peak - small_peak) / (LARGE - SMALL)
     Row("The viewer's memory, per op", per_op, 32, "the limit", unit="B", at_most=1).report()
     Row("The last page of 10 million ops", last, first, "the first page", at_most=1.25).report()
+    _commands(large)
 
 
 def main() -> None:

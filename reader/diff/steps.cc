@@ -108,10 +108,15 @@ std::array<Sites, 2> HashSites(OpTable& a, OpTable& b) {
 }
 
 StepReader::StepReader(reader::OpCursor& row, Sites sites, const condition::Condition& where)
-    : row_(row), sites_(std::move(sites)), matcher_(where) {}
+    : row_(row),
+      sites_(std::move(sites)),
+      matcher_(where),
+      has_partial_writes_(!StoresFindings(row.table().process()) ||
+                          (row.table().process().traits() & reader::kWritesPart) != 0) {}
 
 bool StepReader::IsInitialised(const Op& op, uint32_t traits) {
   if (op.outputs.empty() || (traits & internal::kOpUninitialised) != 0) return false;
+  if (!has_partial_writes_) return true;
   const auto bit = [](const reader::Value& value) { return uint64_t{1} << (value.tensor_id & 63); };
   if ((traits & internal::kOpWritesPart) != 0 && !op.inputs.empty() &&
       (initialised_[op.inputs[0].tensor_id >> 6] & bit(op.inputs[0])) == 0) {

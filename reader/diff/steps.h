@@ -59,6 +59,7 @@ class StepReader {
   reader::OpCursor& row_;
   Sites sites_;
   reader::Matcher matcher_;
+  bool has_partial_writes_;
   size_t position_ = 0;
   uint32_t first_ = 0;
   std::optional<Step> given_;

@@ -213,6 +213,11 @@ class TraceWriter {
     for (size_t position = 0; position < row.table().size(); ++position) {
       progress.Reach(position);
       row.Seek(position);
+      const uint64_t longest =
+          (uint64_t{1} << row.entry().duration_bits) + profile::kWallTimeSlackNs;
+      if (!with_modules_ && profile::NsBetween(start_time_, row.entry().end_time) >=
+                                HorizonAt(position, row.table()) + longest)
+        continue;
       const Slice op = SliceOf(row);
       if (IsLong(op, row.table())) slices.push_back(op);
       if (!with_modules_) continue;

@@ -154,7 +154,7 @@ absl::StatusOr<Account> ReadAccount(const reader::FileSet& set, Needs needs, uin
   Account account = {set, ReadMetadata({set.PathOf(format::kMetadata)}), ReadTotals(set, needs)};
   const bool whole = IsWhole(set, account);
   if (whole && needs != Needs::kStacks) return account;
-  absl::StatusOr<std::unique_ptr<Process>> process = Process::Open(set);
+  absl::StatusOr<std::unique_ptr<Process>> process = Process::Open(set, /*with_ops=*/!whole);
   if (!process.ok()) return process.status();
   account.process = *std::move(process);
   if (whole) return account;

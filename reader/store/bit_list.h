@@ -8,12 +8,14 @@
 
 namespace opscope::reader {
 
-// Takes a quarter of a byte for each bit.
+// Takes a quarter of a byte for each bit, and nothing while all are 0.
 class BitList {
  public:
   void Append(bool bit) {
-    if (size_ % kBlockBits == 0) blocks_.push_back({0, ones_});
-    blocks_.back().bits |= uint64_t{bit} << (size_++ % kBlockBits);
+    const size_t place = size_++;
+    if (!bit && ones_ == 0) return;
+    if (place / kBlockBits >= blocks_.size()) blocks_.resize(place / kBlockBits + 1, {0, ones_});
+    blocks_.back().bits |= uint64_t{bit} << (place % kBlockBits);
     ones_ += bit ? 1 : 0;
   }
 
@@ -21,10 +23,11 @@ class BitList {
   size_t ones() const { return ones_; }
 
   bool operator[](size_t place) const {
-    return (blocks_[place / kBlockBits].bits >> (place % kBlockBits) & 1) != 0;
+    return ones_ != 0 && (blocks_[place / kBlockBits].bits >> (place % kBlockBits) & 1) != 0;
   }
 
   size_t OnesBefore(size_t place) const {
+    if (ones_ == 0) return 0;
     const Block& block = blocks_[place / kBlockBits];
     return block.ones_before +
            std::popcount(block.bits & ((uint64_t{1} << place % kBlockBits) - 1));

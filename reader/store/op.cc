@@ -159,7 +159,7 @@ const pb::DebugEvent* OpReader::ReadEvent(OpRef ref) {
              : nullptr;
 }
 
-bool OpReader::Read(OpRef ref, Op& op) {
+__attribute__((flatten)) bool OpReader::Read(OpRef ref, Op& op) {
   const OpIndex& index = process_.ops(ref.file);
   const OpEntry& entry = index.entries()[ref.index];
   op.ref = ref;

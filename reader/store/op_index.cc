@@ -1,6 +1,7 @@
 #include "reader/store/op_index.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 
@@ -87,6 +88,7 @@ bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal,
       entry.id = field.integer();
     } else if (field.number() == pb::Details::kDurationNsFieldNumber) {
       entry.end_time += static_cast<double>(field.integer()) * 1e-9;
+      entry.duration_bits = std::min<uint64_t>(std::bit_width(field.integer()), 63);
     } else if (field.number() == pb::Details::kOutputsFieldNumber) {
       if (HasTooManyAxes(field.bytes())) return false;
       entry.traits |= TraitsOf(field.bytes());
@@ -98,6 +100,7 @@ bool ScanDetails(std::string_view details, OpEntry& entry, uint64_t& ordinal,
     }
   }
   if ((flags & internal::kOpBackward) != 0) entry.traits |= kBackward;
+  if ((flags & internal::kOpWritesPart) != 0) entry.traits |= kWritesPart;
   if ((flags & internal::kOpTrapped) != 0) {
     entry.traits |= kTrapped;
   } else if ((flags & (internal::kOpUnfollowed | internal::kOpIdentity)) == 0) {
@@ -150,7 +153,7 @@ const FieldNumbers& FieldsOf(format::File file) {
 }  // namespace
 
 bool OpIndex::Add(uint64_t offset, std::string_view record) {
-  OpEntry entry = {offset, 0, 2 * entries_.size() + (file_ == format::kTraces ? 1 : 2), 0, 0};
+  OpEntry entry = {offset, 0, 0, 2 * entries_.size() + (file_ == format::kTraces ? 1 : 2), 0, 0};
   std::optional<std::string_view> op;
   std::optional<std::string_view> details;
   format::WireReader event(record);

@@ -24,14 +24,16 @@ enum OpTrait : uint16_t {
   kFollowed = 64,  // It computes, and its source sees what is printed.
   kBatch = 128,
   kBackward = 256,
+  kWritesPart = 512,
 };
 
 #pragma pack(push, 4)
 struct OpEntry {
   uint64_t offset : 48;  // Of its record.
-  uint64_t traits : 16;
-  uint64_t id;      // Details.id; in TensorFlow's dumps, made up.
-  double end_time;  // Seconds since 1970.
+  uint64_t traits : 10;
+  uint64_t duration_bits : 6;  // It took under 2 to this power of nanoseconds.
+  uint64_t id;                 // Details.id; in TensorFlow's dumps, made up.
+  double end_time;             // Seconds since 1970.
   uint32_t site;
 };
 #pragma pack(pop)

@@ -18,9 +18,10 @@ absl::Status CheckVersion(const FileSet& set, const Metadata& metadata) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Process>> Process::Open(FileSet set) {
+absl::StatusOr<std::unique_ptr<Process>> Process::Open(FileSet set, bool with_ops) {
   std::unique_ptr<Process> process(new Process(std::move(set)));
   const FileSet& files = process->set_;
+  process->with_ops_ = with_ops;
   for (size_t i = 0; i < format::kFileCount; ++i) {
     process->files_[i] = RecordFile({files.PathOf(static_cast<format::File>(i))});
   }
@@ -60,18 +61,20 @@ bool Process::Update() {
 
   // Against the order of writing, so that whatever a record refers to is read after it.
   RecordFile& sources = files_[format::kSourceFiles];
-  return files_[format::kExecution].Scan([&](uint64_t at, std::string_view record) {
-    return executions_.Add(at, record);
-  }) && files_[format::kTraces].Scan([&](uint64_t at, std::string_view record) {
-    return traces_.Add(at, record);
-  }) && files_[format::kGraphs].Scan([&](uint64_t, std::string_view record) {
-    return graphs_.Add(record);
-  }) && files_[format::kStackFrames].Scan([&](uint64_t, std::string_view record) {
-    return frames_.Add(record);
-  }) && sources.Scan([&](uint64_t at, std::string_view record) {
-    return sources_.Add(at, record, sources.damage().skipped_bytes != 0);
-  }) && ScanMetadata() &&
-         journal_as_before;
+  const auto scan_ops = [&](format::File file, OpIndex& index) {
+    return !with_ops_ || files_[file].Scan([&](uint64_t at, std::string_view record) {
+      return index.Add(at, record);
+    });
+  };
+  return scan_ops(format::kExecution, executions_) && scan_ops(format::kTraces, traces_) &&
+         files_[format::kGraphs].Scan(
+             [&](uint64_t, std::string_view record) { return graphs_.Add(record); }) &&
+         files_[format::kStackFrames].Scan(
+             [&](uint64_t, std::string_view record) { return frames_.Add(record); }) &&
+         sources.Scan([&](uint64_t at, std::string_view record) {
+           return sources_.Add(at, record, sources.damage().skipped_bytes != 0);
+         }) &&
+         ScanMetadata() && journal_as_before;
 }
 
 State Process::state() const {

@@ -24,7 +24,7 @@ enum class State : uint8_t { kFinished, kKilled, kRunning };
 class Process {
  public:
   // Fails only for a format that is newer than this reader. Damage is part of the result.
-  static absl::StatusOr<std::unique_ptr<Process>> Open(FileSet set);
+  static absl::StatusOr<std::unique_ptr<Process>> Open(FileSet set, bool with_ops = true);
 
   // Reads what was added. Returns false if what was read before has changed; open it anew then.
   bool Update();
@@ -62,6 +62,7 @@ class Process {
   bool ScanMetadata();
 
   FileSet set_;
+  bool with_ops_ = true;
   bool live_ = false;
   bool abandoned_ = false;
   std::string journal_failure_;

@@ -4,7 +4,5 @@ add_executable(opscope_command
 set_target_properties(opscope_command PROPERTIES OUTPUT_NAME opscope)
 target_link_libraries(opscope_command PRIVATE opscope_viewer CLI11::CLI11)
 target_compile_definitions(opscope_command PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
-# Parsing a command line needs no speed, and CLI11 takes long to optimise.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 add_dependencies(opscope_command opscope_engine)
 opscope_install(opscope_command)

@@ -23,9 +23,12 @@ bool IsControl(char32_t code) {
   return (code < 0x20 && code != '\t') || (code >= 0x7F && code < 0xA0) || reorders;
 }
 
+bool IsPlain(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
+}
+
 std::string Convert(std::string_view text, bool escape_controls) {
-  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
-  if (std::ranges::all_of(text, is_plain)) return std::string(text);
+  if (IsPlain(text)) return std::string(text);
   std::string out;
   while (!text.empty()) {
     ucs4_t code = 0;
@@ -58,6 +61,7 @@ bool HasWord(std::string_view text, std::string_view word) {
 size_t CountCharacters(std::string_view text) { return u8_mbsnlen(Units(text), text.size()); }
 
 size_t WidthOf(std::string_view text) {
+  if (IsPlain(text)) return text.size();
   const std::string shown = Printable(text);
   return u8_width(Units(shown), shown.size(), "UTF-8");
 }
