@@ -18,7 +18,7 @@ opscope_part(analysis
           provider/graph_blobs.cc provider/op_blobs.cc profile/figures.cc
           profile/flat.cc profile/ledger.cc profile/profile_json.cc profile/profile_text.cc
           profile/tree.cc diff/align.cc diff/compare.cc diff/diff.cc diff/diff_report.cc
-          diff/rounding.cc diff/steps.cc diff/threads.cc export/cali.cc export/chrome_trace.cc cali/attributes.cc
+          diff/processes.cc diff/rounding.cc diff/steps.cc diff/threads.cc export/cali.cc export/chrome_trace.cc cali/attributes.cc
           cali/encoding.cc cali/figures.cc cali/read.cc cali/stream.cc model/comparison.cc
           model/comparison_json.cc model/comparison_text.cc model/ending.cc model/filter.cc model/names.cc
           model/runs.cc model/step.cc model/values.cc

@@ -20,7 +20,8 @@ target_sources(opscope_engine
           engine/openmp.cc engine/origin_values.cc engine/definer.cc engine/fault_text.cc
           engine/graphs.cc engine/names.cc engine/recorder.cc engine/run_folder.cc engine/session.cc
           engine/sessions.cc engine/thread_breaks.cc engine/thread_graphs.cc
-          engine/thread_recorder.cc engine/thread_watch.cc engine/value_store.cc engine/watch.cc)
+          engine/thread_recorder.cc engine/thread_ring.cc engine/thread_watch.cc
+          engine/value_store.cc engine/watch.cc)
 # A replacement must reach the real function, and a function's address may be the host's own stub.
 target_compile_options(opscope_engine PRIVATE -fplt)
 # libunwind defines _Unwind_* too, and exceptions abort if they reach its versions: libgcc is first.

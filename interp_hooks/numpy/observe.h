@@ -16,6 +16,9 @@ namespace opscope::numpy {
 extern internal::Recorder* g_recorder;
 extern internal::Memory* g_memory;
 
+// Other threads may run while this many elements are summarised.
+inline constexpr int64_t kSizeWorthTheGil = 1 << 16;
+
 // What a function does with its arguments. "First" counts a method's array too.
 enum class Role : uint8_t {
   kComputes,    // Returns new arrays, or fills `out`. One that returns a view is no op.

@@ -1,9 +1,8 @@
 #include "reader/diff/diff.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
+#include "reader/diff/processes.h"
 #include "reader/diff/rounding.h"
 #include "reader/diff/threads.h"
 #include "reader/info.h"
@@ -24,14 +23,6 @@ using reader::Process;
 constexpr size_t kMaxUnpairedShown = 4;
 constexpr size_t kMaxGrowth = 24;
 constexpr double kLeastJump = 16;  // Four bits.
-
-void NoteOnce(Diff& diff, std::string note) {
-  if (std::ranges::count(diff.notes, note) == 0) diff.notes.push_back(std::move(note));
-}
-
-void Doubt(Diff& diff, std::string reason) {
-  if (diff.why_unknown.empty()) diff.why_unknown = std::move(reason);
-}
 
 double EndOf(const Parting& parting) {
   const Op& op = parting.growth.front().sides[0].op;
@@ -116,9 +107,8 @@ class ProcessDiff {
     const Threads rest_b = steps_b.TakeRest();
     if (std::ranges::any_of(rest_a, &Thread::has_gaps) ||
         std::ranges::any_of(rest_b, &Thread::has_gaps)) {
-      Doubt(diff_, "earlier ops are gone, so the runs may have parted before these");
-      NoteOnce(diff_,
-               "earlier ops are gone, and the rest were paired by their number in the thread");
+      diff_.Doubt("earlier ops are gone, so the runs may have parted before these");
+      diff_.Note("earlier ops are gone, and the rest were paired by their number in the thread");
     }
     size_t current = 0;
     const bool firsts_paired =
@@ -177,7 +167,7 @@ class ProcessDiff {
             x.health != reader::Health::kUnknown && y.health != reader::Health::kUnknown;
         by_summaries |= gap || seen;
         if (!seen && x.floating() && (op_a.flags & internal::kOpIdentity) == 0) {
-          Doubt(diff_, "the numbers of " + op_a.type + " were not recorded");
+          diff_.Doubt("the numbers of " + op_a.type + " were not recorded");
         }
       }
       if (gap && (!worst || gap->relative > worst->gap.relative)) {
@@ -261,87 +251,19 @@ class ProcessDiff {
   Track track_;
 };
 
-using Processes = std::map<std::pair<int, size_t>, const Process*>;
-
-// By rank, and within a rank by the order in which they started.
-Processes ProcessesOf(const reader::Recording& recording) {
-  std::vector<const Process*> all;
-  for (const auto& process : recording.processes()) {
-    if (reader::Timeline(*process).size() != 0) all.push_back(process.get());
-  }
-  std::ranges::stable_sort(
-      all, {}, [](const Process* process) { return process->metadata().process().pid(); });
-  std::map<int, size_t> counts;
-  Processes processes;
-  for (const Process* process : all)
-    processes[{process->rank(), counts[process->rank()]++}] = process;
-  return processes;
-}
-
-// Its parent may have recorded nothing.
-bool IsWorker(const Process& process, const Processes& all) {
-  const int64_t parent = process.metadata().process().parent_pid();
-  return parent != 0 && std::ranges::any_of(all, [&](const auto& other) {
-           const pb::Process& about = other.second->metadata().process();
-           return other.second != &process && about.rank() == process.rank() &&
-                  (about.pid() == parent || about.parent_pid() == parent);
-         });
-}
-
-// The number of a rank's workers' results, and a hash of them that no order changes.
-std::pair<uint64_t, uint64_t> ResultsOfWorkers(const Processes& processes, int rank,
-                                               const condition::Condition& where) {
-  std::pair<uint64_t, uint64_t> results;
-  for (const auto& [key, process] : processes) {
-    if (key.first != rank || !IsWorker(*process, processes)) continue;
-    Side side(*process);
-    StepReader steps(side.row(), HashSites(side.table(), side.table())[0], where);
-    steps.NextOfFirstThread();
-    for (const Thread& thread : steps.TakeRest()) {
-      for (const Step& step : thread.steps)
-        results = {results.first + 1, results.second + step.outputs * (step.kind | 1)};
-    }
-  }
-  return results;
-}
-
-// A pool hands out its jobs as they come. Workers that agree as a whole are taken out.
-void SettleWorkers(Processes& a, Processes& b, const condition::Condition& where, Diff& diff) {
-  std::set<int> ranks;
-  for (const auto& [key, process] : a) {
-    if (IsWorker(*process, a) && ModeOf(*process) != pb::FULL_TENSOR) ranks.insert(key.first);
-  }
-  for (const int rank : ranks) {
-    const std::pair<uint64_t, uint64_t> results = ResultsOfWorkers(a, rank, where);
-    if (results != ResultsOfWorkers(b, rank, where)) {
-      NoteOnce(diff,
-               "worker processes differ, and were paired in order of start; a pool's may have had "
-               "other jobs");
-      continue;
-    }
-    diff.by_summaries += results.first;
-    for (Processes* side : {&a, &b}) {
-      const Processes all = *side;
-      std::erase_if(*side, [&](const auto& one) {
-        return one.first.first == rank && IsWorker(*one.second, all);
-      });
-    }
-  }
-}
-
 void AddLimits(const reader::Recording& recording, const char* name, Diff& diff) {
   const reader::Info info = reader::InfoOf(recording);
-  for (const std::string& note : info.notes) NoteOnce(diff, std::string(name) + ": " + note);
+  for (const std::string& note : info.notes) diff.Note(std::string(name) + ": " + note);
   if (const std::string why = WhyUnknown(recording, info); !why.empty()) {
-    Doubt(diff, std::string("in ") + name + ", " + why);
+    diff.Doubt(std::string("in ") + name + ", " + why);
   }
   if (info.mode == "WATCH")
-    Doubt(diff, std::string(name) + " has few of its ops; unset OPSCOPE_MODE");
-  if (info.state == reader::State::kRunning) Doubt(diff, std::string(name) + " is still going");
+    diff.Doubt(std::string(name) + " has few of its ops; unset OPSCOPE_MODE");
+  if (info.state == reader::State::kRunning) diff.Doubt(std::string(name) + " is still going");
   const Process& first = *recording.processes().front();
   const pb::TensorDebugMode mode = ModeOf(first);
   if (mode != pb::FULL_TENSOR && !first.metadata().ours()) {
-    NoteOnce(diff, std::string(name) + " has only TensorFlow's summaries, which tell NaN and Inf");
+    diff.Note(std::string(name) + " has only TensorFlow's summaries, which tell NaN and Inf");
   }
 }
 
@@ -352,35 +274,17 @@ Diff Compare(const reader::Recording& a, const reader::Recording& b, const Toler
   Diff diff = {{a.folder(), b.folder()}, tolerance};
   AddLimits(a, "A", diff);
   AddLimits(b, "B", diff);
-  // Two single processes are compared whatever their ranks, so one rank can be held against
-  // another.
-  auto processes_a = ProcessesOf(a);
-  auto processes_b = ProcessesOf(b);
-  if (processes_a.size() == 1 && processes_b.size() == 1) {
-    processes_b = {{processes_a.begin()->first, processes_b.begin()->second}};
-  }
-  SettleWorkers(processes_a, processes_b, where, diff);
-  size_t alone = processes_a.size() + processes_b.size();
-  for (const auto& [key, process] : processes_a) {
-    if (!processes_b.contains(key)) continue;
-    ProcessDiff(*process, *processes_b[key], where, diff).Run();
-    alone -= 2;
-  }
-  if (alone != 0) {
-    const std::string note =
-        "not compared, for want of a partner: " + reader::Count(alone, "process");
-    NoteOnce(diff, note);
-    Doubt(diff, note);
-  }
+  for (const auto& [x, y] : PairProcesses(a, b, where, diff))
+    ProcessDiff(*x, *y, where, diff).Run();
   if (const uint64_t count = diff.unpaired[0] + diff.unpaired[1]; count != 0) {
-    Doubt(diff, "no difference was found, but " + reader::Count(count, "op") +
-                    " ran in only one of the runs");
+    diff.Doubt("no difference was found, but " + reader::Count(count, "op") +
+               " ran in only one of the runs");
   }
-  if (diff.by_values + diff.by_summaries == 0) Doubt(diff, "there was no op to compare");
+  if (diff.by_values + diff.by_summaries == 0) diff.Doubt("there was no op to compare");
   if (diff.mixed_precision && diff.parting && diff.parting->jump == 0) {
-    NoteOnce(diff,
-             "the runs have two precisions, and at no op does the error jump beyond what rounding "
-             "explains");
+    diff.Note(
+        "the runs have two precisions, and at no op does the error jump beyond what rounding "
+        "explains");
   }
   return diff;
 }

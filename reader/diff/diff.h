@@ -1,6 +1,7 @@
 // Where two runs' numbers part.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -53,6 +54,13 @@ struct Diff {
   bool mixed_precision = false;
   std::string why_unknown;  // Empty if all was compared.
   std::vector<std::string> notes;
+
+  void Note(std::string note) {
+    if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+  }
+  void Doubt(std::string reason) {
+    if (why_unknown.empty()) why_unknown = std::move(reason);
+  }
 };
 
 // Of the ops that meet `where`.

@@ -14,6 +14,8 @@
 
 namespace opscope::engine {
 
+inline constinit judge::TensorIds g_tensor_ids;
+
 inline void Reset(judge::Value& value, const internal::View& view) {
   value.view = &view;
   value.id = 0;

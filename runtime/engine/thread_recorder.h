@@ -108,10 +108,12 @@ class ThreadRecorder {
   bool Finish(const Entry& entry, Values inputs, Values outputs);
   bool LinkPart(const internal::Operand& part, bool written, bool late) const;
   template <typename Operands>
-  bool TryCommitPlain(const internal::OpCall& call, Operands inputs, Operands outputs);
-  template <typename Operands>
   __attribute__((flatten, noinline)) void CommitAny(const internal::OpCall& call, Operands inputs,
                                                     Operands outputs, internal::Caller caller);
+
+  // In thread_ring.cc.
+  template <typename Operands>
+  bool TryCommitPlain(const internal::OpCall& call, Operands inputs, Operands outputs);
   journal::OpRecord RecordOf(const internal::OpCall& call, uint64_t id, uint64_t end_ticks);
   void Append(const Entry& entry, Values inputs, Values outputs, Outcome outcome);
   void AppendInParts(const Entry& entry, Values inputs, Values outputs, Outcome outcome);

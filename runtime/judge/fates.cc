@@ -127,7 +127,7 @@ bool Fates::Wrote(const Op& op, const TaintPtr& taint, Kind kind, Sink sink) {
     Amend(*taint, [&](Case& known) { KeepFirst(known.loop, taint); });
   }
   if (op.Has(internal::kOpUnfollowed) && !origin.deliberate) {
-    if (const auto [end, is_new] = loose_ends_.try_emplace({op.site, kind}); is_new) {
+    if (const auto [end, is_new] = left_to_host_.try_emplace({op.site, kind}); is_new) {
       // Hosts compare with infinities that they make for the purpose.
       const bool routine = kind == kInf && origin.op() == op.id;
       Say(end->second, taint, Fate::kResult, routine ? Proviso::kLastOfRun : Proviso::kLastOfSite);
@@ -185,8 +185,8 @@ void Fates::Absorbed(const TaintPtr& taint) {
 
 void Fates::Consumed(const Taint& taint, Kind kind) {
   if (!taint.writer.Has(internal::kOpUnfollowed)) return;
-  const auto end = loose_ends_.find({taint.writer.site, kind});
-  if (end != loose_ends_.end()) Say(end->second, TaintPtr(end->second.taint), Fate::kNone);
+  const auto end = left_to_host_.find({taint.writer.site, kind});
+  if (end != left_to_host_.end()) Say(end->second, TaintPtr(end->second.taint), Fate::kNone);
 }
 
 void Fates::CloseCases() {
@@ -199,10 +199,10 @@ void Fates::CloseCases() {
 
 std::vector<TaintPtr> Fates::Evidence() const {
   std::vector<const Entry*> entries;
-  entries.reserve(closed_.size() + cases_.size() + loose_ends_.size());
+  entries.reserve(closed_.size() + cases_.size() + left_to_host_.size());
   for (const Entry& entry : closed_) entries.push_back(&entry);
   for (const auto& [site, known] : cases_) entries.push_back(&known.entry);
-  for (const auto& [site, entry] : loose_ends_) entries.push_back(&entry);
+  for (const auto& [site, entry] : left_to_host_) entries.push_back(&entry);
   std::erase_if(entries, [](const Entry* entry) { return entry->finding.fate < Fate::kSuspect; });
   std::ranges::sort(entries, std::greater(), [](const Entry* entry) {
     return std::tuple(entry->finding.proviso == Proviso::kNone && IsFault(entry->finding.fate),

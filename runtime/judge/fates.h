@@ -67,7 +67,7 @@ class Fates {
 
   absl::flat_hash_map<Site, Case> cases_;  // By origin.
   // By writer: values that are left to a host that may print or save them unseen.
-  absl::flat_hash_map<std::pair<Site, Kind>, Entry> loose_ends_;
+  absl::flat_hash_map<std::pair<Site, Kind>, Entry> left_to_host_;
   std::vector<Entry> closed_;  // The latest faults of earlier episodes.
   std::vector<Finding> news_;
   uint32_t numbers_ = 0;
