@@ -46,8 +46,8 @@ def install() -> None:
     iterator._next_index, iterator.__next__ = next_index, next_batch
 
 
-def _deliver(batch: object, index: object, in_order: bool) -> None:
-    samples = array.array("q", index if type(index) is list else [index])  # type: ignore[list-item]
+def _deliver(batch: object, index: Any, in_order: bool) -> None:
+    samples = array.array("q", index if type(index) is list else [index])
     if min(samples) >= 0:
         for tensor in itertools.islice(_tensors_in(batch, 0), _MAX_ITEMS):
             _torch_bridge.deliver(tensor._cdata, samples.tobytes(), in_order)
