@@ -62,9 +62,11 @@ void TaintMap::Erase(Extent extent) {
     const auto [end, piece] = *next;
     // The remains are counted first, so that a lock-free look never finds their blocks clear.
     Count({piece.begin, end}, 1);
+    ++others_;
     next = Remove(next);
     Insert({piece.begin, extent.begin}, piece.taint);
     Insert({extent.end, end}, piece.taint);
+    --others_;
     Count({piece.begin, end}, -1);
   }
   if (by_end_.size() > kMaxPieces) Evict();

@@ -214,7 +214,8 @@ TEST(TaintMap, AgreesWithAByteMap) {
     map.ForEachOverlapping(extent, [&](const TaintPtr& taint) { found.insert(taint.get()); });
     ASSERT_EQ(found, expected);
     ASSERT_TRUE(expected.empty() || map.MayOverlap(extent));
-    const TaintPtr taint = random() % 2 == 0 ? std::make_shared<Taint>() : nullptr;
+    const TaintPtr taint =
+        random() % 2 == 0 ? std::make_shared<Taint>(Taint{std::make_shared<Origin>()}) : nullptr;
     taint != nullptr ? map.Assign(extent, taint) : map.Erase(extent);
     std::fill_n(units.begin() + begin, end - begin, taint);
   }
