@@ -64,6 +64,7 @@ bool IsPlainMark(const Array& array, PyObject* element) {
     FillView(array, view);
     if (g_memory->Holds(ExtentOf(view)) != internal::Holding::kMarks) return false;
     state.table_of_marks = {array.data, state.ops};
+    state.marks = ExtentOf(view);
   }
   return HasMovedManyMarks(state);
 }
@@ -149,13 +150,13 @@ int Set(objobjargproc original, Function function, PyObject* self, PyObject* key
 void FreeArray(PyObject* self) {
   const Array& array = *reinterpret_cast<Array*>(self);
   // An array whose making failed may lack any of its parts.
-  ForgetTest(array);
   if (internal::IsRecording() && array.owns_data() && array.data != nullptr &&
       array.descriptor != nullptr) {
     const auto begin = reinterpret_cast<uintptr_t>(array.data);
     const DType dtype = DTypeOf(array);
     const int64_t bytes =
         dtype != DType::kUnknown ? array.size() * internal::ElementBytes(dtype) : 0;
+    if (array.size() >= kSizeWorthTheFlags) ForgetLarge(array);
     if (bytes != 0) g_memory->Forget({begin, begin + bytes});
   }
   g_plain_free(self);

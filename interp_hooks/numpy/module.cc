@@ -1,4 +1,5 @@
 // opscope._numpy_hooks: the mechanisms. opscope/_numpy.py says where they are applied.
+#include <algorithm>
 #include <utility>
 
 #include "interp_hooks/numpy/hooks.h"
@@ -84,6 +85,13 @@ PyObject* OnConstructor(PyObject* /*module*/, PyObject* arguments) {
 
 PyObject* OnFlags(PyObject* /*module*/, PyObject* /*unused*/) { return Boolean(FlagsAreUp()); }
 
+PyObject* OnQuietOpcodes(PyObject* /*module*/, PyObject* arguments) {
+  PyObject* opcodes = nullptr;
+  if (PyArg_ParseTuple(arguments, "S", &opcodes) == 0) return nullptr;
+  std::for_each_n(PyBytes_AS_STRING(opcodes), PyBytes_GET_SIZE(opcodes), SetQuietOpcode);
+  Py_RETURN_NONE;
+}
+
 int AddRoles(PyObject* module) {
   constexpr std::pair<const char*, Role> kRoles[] = {
       {"COMPUTES", Role::kComputes}, {"POINTWISE", Role::kPointwise},
@@ -119,6 +127,7 @@ PyMODINIT_FUNC PyInit__numpy_hooks() {
                                   {"hook_scalars", numpy::OnScalars, METH_VARARGS},
                                   {"hide_constructor", numpy::OnConstructor, METH_VARARGS},
                                   {"flags_are_up", numpy::OnFlags, METH_NOARGS},
+                                  {"set_quiet_opcodes", numpy::OnQuietOpcodes, METH_VARARGS},
                                   {}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
                                    "opscope._numpy_hooks",

@@ -70,7 +70,8 @@ struct ThreadState {
   uint64_t context = 0;
   uint64_t ops = 0;
   uint32_t marks_moved = 0;
-  std::pair<char*, uint64_t> table_of_marks;  // Memory that held only marks, and `ops` then.
+  std::pair<char*, uint64_t> table_of_marks;  // An array that held only marks, and `ops` then.
+  internal::Extent marks;                     // Its memory.
 };
 extern constinit thread_local ThreadState t_state;
 
@@ -81,10 +82,12 @@ inline ThreadState& OwnState() {
   return *state;
 }
 
+inline constexpr uint32_t kMarksFollowed = 1024;
+
 // Counts a scalar op that only passes on an infinity that was put there on purpose, as one does for
-// a missing edge. After the first few these are not recorded: a lone infinity is a mark anyway.
+// a missing edge. After the first few these are not recorded: an infinity without a history
+// is then taken to be from the last array that gave one.
 inline bool HasMovedManyMarks(ThreadState& state = OwnState()) {
-  constexpr uint32_t kMarksFollowed = 1024;
   return (state.marks_moved == kMarksFollowed || ++state.marks_moved == kMarksFollowed) &&
          !internal::HasBreakpoints();
 }

@@ -42,6 +42,12 @@ bool Operands::AddValue(PyObject* object) {
   if (!IsScalar(object)) return false;
   const DType dtype = DTypeOf(object);
   FillView(ValueOf(object), dtype, next().view);
+  if (IsInfinite(ValueOf(object), dtype) && t_state.marks_moved == kMarksFollowed) {
+    const internal::Extent own = ExtentOf(next().view);
+    if (!g_memory->Tainted(own) && g_memory->Holds(t_state.marks) == internal::Holding::kMarks) {
+      g_memory->Alias(t_state.marks, own);
+    }
+  }
   Push(object, !format::IsFloating(dtype));  // Only the floating ones are forgotten when freed.
   return true;
 }

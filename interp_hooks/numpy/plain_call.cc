@@ -28,9 +28,8 @@ bool TryRecordPlain(Function function, const Arguments& arguments, PyObject* res
       continue;
     }
     operands[i].by_value = i < count && PyFloat_CheckExact(object);
-    if (!(operands[i].by_value ? IsFinite(ValueOf(object), DType::kFloat64)
-                               : Py_IS_TYPE(object, g_types.float64)))
-      return false;
+    const bool is_double = operands[i].by_value || Py_IS_TYPE(object, g_types.float64);
+    if (!is_double || !IsFinite(ValueOf(object), DType::kFloat64)) return false;
     FillView(ValueOf(object), DType::kFloat64, views[i]);
   }
   using List = internal::List<internal::Operand>;

@@ -1,27 +1,59 @@
 // Plain arithmetic on finite numbers raises a flag if its result is not finite, so a large result
-// need not be read. Compiled code may write into an array unseen, so some results are read anyway.
+// need not be read. Any call may write into an array unseen, so an array is known to be finite only
+// while the script runs straight from one op to the next.
 #include "interp_hooks/numpy/watch.h"
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
 #include <cfenv>
+#include <utility>
 
+#include "interp_hooks/cpython/compat.h"
 #include "runtime/core/op_traits.h"
 
 namespace opscope::numpy {
 namespace {
 
-constexpr int64_t kSizeWorthTheFlags = 1 << 15;
-constexpr uint64_t kResultsPerReading = 31;
+constinit std::array<bool, 256> g_quiet_opcodes{};
 
-// The memory of large arrays that were finite when they were last written or read.
-constinit std::array<std::atomic<const char*>, 256> g_tested{};
-constinit thread_local uint64_t t_large_results = 0;
+// A run of instructions in one frame, none of which calls anything or jumps.
+struct Stretch {
+  const void* frame = nullptr;  // Both are only compared.
+  const void* code = nullptr;
+  int offset = 0;                        // Of its last op.
+  std::array<const char*, 16> finite{};  // The memory of large arrays.
+  size_t next = 0;
 
-std::atomic<const char*>& EntryOf(const Array& owner) {
-  return g_tested[reinterpret_cast<uintptr_t>(owner.data) * 0x9E3779B97F4A7C15 >> 56];
+  bool Knows(const Array& owner) const { return std::ranges::count(finite, owner.data) != 0; }
+  void Learn(const Array& owner) {
+    if (!Knows(owner)) finite[next++ % finite.size()] = owner.data;
+  }
+};
+constinit thread_local Stretch t_stretch;
+
+bool IsQuietBetween(PyObject* code, int from, int to) {
+  const cpython::Ref bytes = cpython::OptionalAttribute(code, "co_code");
+  if (!bytes || !PyBytes_Check(bytes.get()) || to > PyBytes_GET_SIZE(bytes.get())) return false;
+  for (int at = from + 2; at < to; at += 2) {
+    if (!g_quiet_opcodes[static_cast<uint8_t>(PyBytes_AS_STRING(bytes.get())[at])]) return false;
+  }
+  return true;
+}
+
+// The stretch that the current op ends: the last one, or else a new one.
+Stretch& ExtendStretch() {
+  Stretch& stretch = t_stretch;
+  PyFrameObject* frame = PyEval_GetFrame();
+  if (frame == nullptr) return stretch = {};
+  const cpython::Ref code(cpython::AsObject(PyFrame_GetCode(frame)));
+  const int offset = cpython::OffsetOf(frame);
+  if (stretch.frame != frame || stretch.code != code.get() || offset <= stretch.offset ||
+      !IsQuietBetween(code.get(), stretch.offset, offset)) {
+    stretch = {frame, code.get()};
+  }
+  stretch.offset = offset;
+  return stretch;
 }
 
 bool ReadsFinite(const Array& array) {
@@ -35,58 +67,62 @@ const Array* OwnerOf(const Array& array) {
   return owner != nullptr && owner->owns_data() ? owner : nullptr;
 }
 
-// A number that no cast to float32 turns into an infinity counts, and arrays of the result's type.
-bool IsKnownFinite(PyObject* input, const Array& result) {
+// A number counts if no cast to float32 turns it into an infinity, and an array if it has the
+// result's type. One large array may be left `unknown`, which is no more to read than the result.
+bool MayBeKnownFinite(PyObject* input, const Array& result, const Stretch& stretch,
+                      const Array*& unknown) {
   if (PyLong_CheckExact(input)) {
     int overflow = 0;
     PyLong_AsLongLongAndOverflow(input, &overflow);
     return overflow == 0;
   }
-  if (PyFloat_Check(input)) {
-    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(input)) << 1 < std::bit_cast<uint64_t>(1e38)
-                                                                        << 1;
-  }
+  if (PyFloat_Check(input))
+    return MagnitudeAt<uint64_t>(ValueOf(input)) < std::bit_cast<uint64_t>(1e38);
   const Array* array = Py_IS_TYPE(input, g_types.array) ? AsArray(input) : nullptr;
   if (array == nullptr || array->descriptor != result.descriptor) return false;
   if (array->size() < kSizeWorthTheFlags) return ReadsFinite(*array);
   internal::View view;
   FillView(*array, view);
-  if (g_memory->Tainted(ExtentOf(view))) return false;
   const Array* owner = OwnerOf(*array);
-  if (owner == nullptr || owner->descriptor != array->descriptor) return false;
-  if (EntryOf(*owner).load(std::memory_order_relaxed) == owner->data) return true;
-  if (owner->size() > 2 * array->size() || !ReadsFinite(*owner)) return false;
-  EntryOf(*owner).store(owner->data, std::memory_order_relaxed);
-  return true;
+  if (owner == nullptr || owner->descriptor != array->descriptor ||
+      g_memory->Tainted(ExtentOf(view)))
+    return false;
+  if (stretch.Knows(*owner)) return true;
+  const Array* other = std::exchange(unknown, owner);
+  return (other == nullptr || other == owner) && owner->size() <= 2 * array->size();
 }
 
 [[gnu::noinline]] bool IsLargeResultFinite(Function function, const Arguments& arguments,
                                            const Array& result) {
   const DType dtype = DTypeOf(result);
+  const bool may_use_flags = function.raises_flags && arguments.keyword_names == nullptr &&
+                             (dtype == DType::kFloat32 || dtype == DType::kFloat64) &&
+                             !FlagsAreUp();
+  Stretch& stretch = ExtendStretch();
+  const Array* unknown = nullptr;
   const bool by_flags =
-      function.raises_flags && (dtype == DType::kFloat32 || dtype == DType::kFloat64) &&
-      arguments.keyword_names == nullptr && ++t_large_results % kResultsPerReading != 0 &&
-      !FlagsAreUp() && std::ranges::all_of(arguments.positional, [&](PyObject* input) {
-        return IsKnownFinite(input, result);
+      may_use_flags && std::ranges::all_of(arguments.positional, [&](PyObject* input) {
+        return MayBeKnownFinite(input, result, stretch, unknown);
       });
-  if (!by_flags) {
+  if (const Array* read = by_flags ? unknown : &result) {
     PyThreadState* thread = PyEval_SaveThread();
-    const bool finite = ReadsFinite(result);
+    const bool finite = ReadsFinite(*read);
     PyEval_RestoreThread(thread);
     if (!finite) return false;
+    if (read->owns_data()) stretch.Learn(*read);
   }
-  if (result.owns_data()) EntryOf(result).store(result.data, std::memory_order_relaxed);
+  if (result.owns_data()) stretch.Learn(result);
   return true;
 }
 
 }  // namespace
 
+void SetQuietOpcode(uint8_t opcode) { g_quiet_opcodes[opcode] = true; }
+
 bool FlagsAreUp() { return std::fetestexcept(FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO) != 0; }
 
-void ForgetTest(const Array& array) {
-  std::atomic<const char*>& entry = EntryOf(array);
-  if (entry.load(std::memory_order_relaxed) == array.data)
-    entry.store(nullptr, std::memory_order_relaxed);
+void ForgetLarge(const Array& array) {
+  std::ranges::replace(t_stretch.finite, array.data, nullptr);
 }
 
 bool IsUnremarkable(Function function, const Arguments& arguments, PyObject* result) {

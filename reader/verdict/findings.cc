@@ -98,6 +98,22 @@ std::optional<Mark> FirstAtSink(Trail& trail) {
   return std::nullopt;
 }
 
+std::optional<Mark> FirstLoneInfinityShown(Trail& trail) {
+  constexpr size_t kMostRead = 10'000;
+  const Timeline& timeline = trail.timeline();
+  for (size_t position = 0, read = 0; position < timeline.size() && read < kMostRead; ++position) {
+    for (Mark& mark : trail.MarksAt(position)) {
+      ++read;
+      const Value& value = mark.value();
+      if (value.sink == pb::SINK_RESULT && value.only_inf() && !value.range &&
+          value.lineage.birth() == pb::BIRTH_OUTSIDE) {
+        return std::move(mark);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Mark> LikelySent(Trail& trail, const Mark& received) {
   if (const uint32_t tag = received.lineage().tag()) return BirthOfTag(trail, tag);
   const Timeline& timeline = trail.timeline();

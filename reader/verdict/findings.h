@@ -39,4 +39,7 @@ std::optional<Mark> FirstAtSink(Trail& trail);
 // same kind before then that was not found harmless here.
 std::optional<Mark> LikelySent(Trail& trail, const Mark& received);
 
+// The first infinity from outside that was printed or saved with no number beside it.
+std::optional<Mark> FirstLoneInfinityShown(Trail& trail);
+
 }  // namespace opscope::reader

@@ -231,6 +231,13 @@ Verdict VerdictOn(const Recording& recording, const condition::Condition* where)
     if (where != nullptr) sieve.emplace(process, *where);
     findings[i] = FindingsOf(trail, i, [&](size_t at) { return !sieve || sieve->Passes(at); });
     std::ranges::move(findings[i].worst, std::back_inserter(found));
+    // The process takes it for a mark, but another may have computed it and sent it here.
+    const bool alone = findings.size() == 1 || where != nullptr || !findings[i].worst.empty();
+    if (std::optional<Mark> shown = alone ? std::nullopt : FirstLoneInfinityShown(trail)) {
+      const uint64_t origin = shown->lineage().origin();
+      Found received = {i, Fate::kResult, trail.WayTo(*std::move(shown), origin)};
+      if (LikelySender(recording, received)) found.push_back(std::move(received));
+    }
   }
   std::ranges::stable_sort(found, judge::MattersMore, &Found::standing);
   AddFaults(recording, found, verdict);

@@ -395,7 +395,11 @@ Ruling Judge::ObserveBad(const Op& given, std::span<Value> inputs, std::span<Val
       }
     }
   }
-  op.reads_no_number = std::ranges::any_of(inputs, no_number);
+  // One that is broadcast does not account for the whole output.
+  op.reads_no_number = std::ranges::any_of(inputs, [&](const Value& input) {
+    return no_number(input) && (input.by_value || outputs.empty() || !outputs[0].summarised ||
+                                input.summary.size >= outputs[0].summary.size);
+  });
   Ruling ruling;
   Read(op, inputs, sources, outputs, ruling);
 

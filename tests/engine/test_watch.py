@@ -45,9 +45,10 @@ def test_a_large_result_is_tested_by_the_flags_or_read(watch, birth):
     assert why["verdict"] == "fault"
 
 
-def test_what_unseen_code_writes_into_a_large_array_is_still_found(watch):
-    source = "a = np.ones(100_000) + 0\nmemoryview(a)[5] = float('inf') * 0\n"
-    assert watch(source + "for _ in range(40): a = a + 1\nprint(a.sum())")["verdict"] == "fault"
+@pytest.mark.parametrize("write", ["memoryview(a)[5] = 1e999 * 0", "a.flat[5] = 1e999 * 0"])
+def test_what_unseen_code_writes_into_a_large_array_is_seen_at_once(watch, write):
+    why = watch(f"a = np.ones(100_000) + 0  # origin\n{write}\nb = abs(a)\nprint((b + 1).sum())")
+    assert [step["op"] for step in why["way"][:2]] == ["unrecorded code", "absolute"]
 
 
 def test_a_mark_in_a_large_array_is_followed(watch):

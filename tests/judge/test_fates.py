@@ -164,3 +164,18 @@ def test_a_child_that_fails_is_no_fault_of_a_parent_that_goes_on(why, child):
     assert verdict["verdict"] == "healthy"
     ending = "status 3" if "3" in child else "ZeroDivisionError"
     assert any(ending in note for note in verdict["notes"]), verdict["notes"]
+
+
+def test_a_mark_that_is_broadcast_has_spread(why):
+    verdict = why("a = np.ones((3, 3))\na[:, 0] = np.nan  # origin\nprint(a - a[:, :1])")
+    assert verdict["verdict"] == "fault"
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [("(1 / (x * 0 + 0)).max()  # origin", "fault"), ("np.float64(np.inf) + x[0]", "healthy")],
+)
+def test_an_infinity_that_a_worker_sends_is_judged_by_its_birth_there(why, result, verdict):
+    source = f"import multiprocessing\ndef work(_):\n    return {result}\n"
+    source += "with multiprocessing.Pool(1) as pool:\n    print(pool.map(work, [1])[0])"
+    assert why(source)["verdict"] == verdict

@@ -148,3 +148,9 @@ def test_scalar_marks_stop_being_recorded_and_hide_no_fault(script, runs, ending
     run_python(program, OPSCOPE_DIR=runs)
     assert report("why", runs)["origin"]["line"] == marked_line(program, "# origin")
     assert report("info", runs)["ops_recorded"] < 1100
+
+
+def test_a_scalar_mark_that_was_let_by_keeps_its_origin(script, runs):
+    program = script(MARKS.replace("np.inf)", "np.inf)  # origin") + "    int(d[5, 0] + 1)")
+    run_python(program, OPSCOPE_DIR=runs, status=1)
+    assert report("why", runs)["origin"]["line"] == marked_line(program, "# origin")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import opcode
 import sys
 
 from opscope import _imports, _native
@@ -40,6 +41,11 @@ _NAMES_BY_ROLE = {
 }
 _ROLES = {name: role for role, names in _NAMES_BY_ROLE.items() for name in names.split()}
 _ARITHMETIC = "add subtract multiply divide sqrt square negative absolute maximum minimum"
+# How the names begin of the instructions that an arithmetic expression has between its ops.
+_QUIET_INSTRUCTIONS = (
+    "LOAD_ STORE_FAST STORE_NAME STORE_DEREF STORE_GLOBAL BINARY_ INPLACE_ UNARY_ BUILD_SLICE "
+    "BUILD_TUPLE CACHE PRECALL PUSH_NULL POP_TOP NOP EXTENDED_ARG"
+)
 
 # Those written in C that can make or move a value. Ufuncs and dispatchers are found by their type.
 _FUNCTIONS = "array asarray asanyarray ascontiguousarray asfortranarray"
@@ -62,6 +68,9 @@ def install() -> None:
     sample = np.arange(1.0, 25.0).reshape(4, 6)[1:, ::2]
     if _leaves_flags_up(np):
         _ROLES.update(dict.fromkeys(_ARITHMETIC.split(), hooks.RAISES_FLAGS))
+        starts = tuple(_QUIET_INSTRUCTIONS.split())
+        quiet = [code for name, code in opcode.opmap.items() if name.startswith(starts)]
+        hooks.set_quiet_opcodes(bytes(code for code in quiet if code < 256))
     if not hooks.begin(sample, sample[0, 0], np.add, dispatcher, core._UFUNC_API, _ROLES):
         return
     _imports.after_import("numpy.random.bit_generator", _hide_entropy)
