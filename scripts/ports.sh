@@ -8,10 +8,14 @@ check_port() {
     "${@:2}"
 }
 
+# check_native_port FOLDER [TESTS_LEFT_OUT]
 # A build for this processor has more to show: Python, other writers' dumps, and what it loads.
 check_native_port() {
-  check_port "$1" tests/demo tests/compatibility tests/linking -k "not frameworks"
+  check_port "$1" tests/demo tests/compatibility tests/linking -k "not (frameworks${2:+ or $2})"
 }
+
+# For a build with libraries of its own, which must not find those unpacked for this system.
+configure_foreign() { PKG_CONFIG_PATH='' configure "$@"; }
 
 # Also the one build in which each source must compile by itself.
 port_clang() {
@@ -24,10 +28,12 @@ port_clang() {
 port_conda() {
   local prefix
   prefix=$("$python" scripts/environments.py conda)
-  PATH=$prefix/bin:$PATH configure build-conda -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ \
+  PATH=$prefix/bin:$PATH configure_foreign build-conda \
+    -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ \
     -DCMAKE_CXX_FLAGS=-Werror "-DCMAKE_PREFIX_PATH=$prefix" "-DPython_EXECUTABLE=$prefix/bin/python"
   PATH=$prefix/bin:$PATH cmake --build build-conda
-  check_native_port build-conda
+  # conda-forge has no Zydis, and so no traps; and its libunwind does not break throws.
+  PATH=$prefix/bin:$PATH check_native_port build-conda "knows_nothing_of or that_throw_aborts"
 }
 
 port_aarch64() {
@@ -42,11 +48,11 @@ port_aarch64() {
   # With no package taken for installed, all that they depend on comes too.
   unpack_packages "$sysroot" -o APT::Architecture=arm64 -o APT::Architectures=arm64 \
     -o Dir::State::status=/dev/null -- "${libraries[@]}"
-  configure build-aarch64 --toolchain "$root/cmake/aarch64.toolchain.cmake" \
+  configure_foreign build-aarch64 --toolchain "$root/cmake/aarch64.toolchain.cmake" \
     "-DCMAKE_SYSROOT=$sysroot" -DCMAKE_CXX_FLAGS=-Werror -DCMAKE_DISABLE_FIND_PACKAGE_Python=ON \
     -DOPSCOPE_GRPC=OFF
   cmake --build build-aarch64 --target runtime_unit_tests calculator engine_scenarios early_handler \
-    crashing_{host,stranger} throwing_{host,plugin} other_plugin own_interpreter_host
+    late_op crashing_{host,stranger} throwing_{host,plugin} other_plugin own_interpreter_host
   # This processor's command reads what the other one records.
   cmake --build build --target opscope_command
   mkdir -p build-aarch64/bin

@@ -142,7 +142,9 @@ class Levels {
     const double noise = std::max(Noise(), kLeastNoise);
     std::pair<double, size_t> weakest = {HUGE_VAL, 0};
     for (size_t i = 1; i < count(); ++i) {
-      const auto [begin, at, end] = std::tuple(bounds_[i - 1], bounds_[i], bounds_[i + 1]);
+      const size_t begin = bounds_[i - 1];
+      const size_t at = bounds_[i];
+      const size_t end = bounds_[i + 1];
       const double gain = Gain(begin, at, end);
       // Half the tail, since only steps up are reported.
       const double chance =

@@ -270,9 +270,10 @@ Verdict VerdictOn(const Recording& recording, const condition::Condition* where)
         return SamePlace(suspect, birth.first) && suspect.op.type == birth.first.op.type;
       });
     });
-    std::ranges::stable_partition(verdict.harmless, [](const HarmlessBirth& birth) {
-      return (birth.first.op.flags & internal::kOpInLibrary) == 0;
-    });
+    std::stable_partition(verdict.harmless.begin(), verdict.harmless.end(),
+                          [](const HarmlessBirth& birth) {
+                            return (birth.first.op.flags & internal::kOpInLibrary) == 0;
+                          });
   } else if (CouldUseTraps(recording)) {
     verdict.notes.emplace_back("opscope run --traps finds births in code that has no opscope call");
   }

@@ -409,10 +409,12 @@ Ruling Judge::ObserveBad(const Op& given, std::span<Value> inputs, std::span<Val
       if (output.dense && (output.summarised || !IsFloating(output))) taints_.Erase(output.extent);
       continue;
     }
-    const auto observed = std::ranges::equal_range(sources, inputs.data() + i, {}, &Source::value);
+    const Value* const input = inputs.data() + i;
+    const Sources observed(std::ranges::lower_bound(sources, input, {}, &Source::value),
+                           std::ranges::upper_bound(sources, input, {}, &Source::value));
     const bool identity = op.Has(internal::kOpIdentity) && !observed.empty();
     if (identity && inputs[i].id != 0) output.id = inputs[i].id;
-    const TaintPtr taint = Write(op, inputs, identity ? Sources(observed) : sources, output);
+    const TaintPtr taint = Write(op, inputs, identity ? observed : sources, output);
     const bool escapes = output.sink == Sink::kTaken || output.sink == Sink::kConverted;
     if (identity && observed[0].taint->writer.id != op.id && !observed[0].inferred) {
       // The memory keeps its taint, and what left is only remembered.

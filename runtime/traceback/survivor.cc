@@ -96,6 +96,21 @@ void RedirectLoader(const dl_phdr_info& loader, std::span<const LoaderPointer> p
   }
 }
 
+const link_map* LinkMapAt(uintptr_t address) {
+#ifdef DLFO_STRUCT_HAS_EH_DBASE  // glibc 2.35 has a lookup that is safe here.
+  dl_find_object found;
+  if (_dl_find_object(reinterpret_cast<void*>(address), &found) == 0) return found.dlfo_link_map;
+#else
+  // Linkers put an object's code ahead of its dynamic section.
+  for (const link_map* object = g_first_object; object != nullptr; object = object->l_next) {
+    if (object->l_addr <= address && address < reinterpret_cast<uintptr_t>(object->l_ld)) {
+      return object;
+    }
+  }
+#endif
+  return nullptr;
+}
+
 }  // namespace
 
 void FindLoadedObjects() {
@@ -104,16 +119,11 @@ void FindLoadedObjects() {
   }
 }
 
-const char* ObjectAt([[maybe_unused]] uintptr_t address, [[maybe_unused]] uintptr_t& bias) {
-#ifdef DLFO_STRUCT_HAS_EH_DBASE  // glibc 2.35 has a lookup that is safe here.
-  dl_find_object found;
-  if (_dl_find_object(reinterpret_cast<void*>(address), &found) == 0) {
-    bias = found.dlfo_link_map->l_addr;
-    const char* name = found.dlfo_link_map->l_name;
-    return *name != '\0' ? name : program_invocation_name;
-  }
-#endif
-  return nullptr;
+const char* ObjectAt(uintptr_t address, uintptr_t& bias) {
+  const link_map* object = LinkMapAt(address);
+  if (object == nullptr) return nullptr;
+  bias = object->l_addr;
+  return *object->l_name != '\0' ? object->l_name : program_invocation_name;
 }
 
 void LeaveWreckBehind() {

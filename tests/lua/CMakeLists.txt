@@ -1,5 +1,7 @@
-if(NOT OPSCOPE_LUA_FOUND OR NOT OPSCOPE_LUAJIT_FOUND)
-  message(FATAL_ERROR "The tests need Lua 5.4 and LuaJIT (Debian: liblua5.4-dev libluajit-5.1-dev)")
+if(NOT OPSCOPE_LUA_FOUND OR NOT OPSCOPE_LUAJIT_FOUND OR NOT TARGET opscope::python)
+  # The ports have no such libraries, and do not run these tests.
+  message(STATUS "tests/lua will fail: its hosts need Lua 5.4, LuaJIT and Python")
+  return()
 endif()
 opscope_host(lua_host SOURCES lua_host.cc DEPENDS opscope::lua PkgConfig::OPSCOPE_LUA)
 opscope_host(luajit_host SOURCES lua_host.cc DEPENDS opscope::lua PkgConfig::OPSCOPE_LUAJIT)

@@ -97,7 +97,7 @@ TEST(Eigen, ElementTypes) {
   EXPECT_EQ(Type(std::vector<Eigen::bfloat16>(2)), DType::kBFloat16);
   EXPECT_EQ(Type(Eigen::half(1)), DType::kFloat16);
   EXPECT_EQ(Type(Eigen::VectorXcd()), DType::kComplex128);
-  const Eigen::Matrix<long double, 2, 3> unknown;
+  const Eigen::Matrix<long double, 2, 3> unknown{};
   EXPECT_EQ(Data(unknown), nullptr);
   EXPECT_EQ(Shape(unknown), (Numbers{2, 3}));
 }
