@@ -30,10 +30,10 @@ class Workload(NamedTuple):
     peers: tuple[str, ...] = ()
 
 
-TORCH = "torch", ("detect_anomaly", "profiler")
 WORKLOADS = {
-    "transformer": Workload(1, 24, 1.03, 1.02, *TORCH),
-    "small_ops": Workload(100, 60, 1.3, 1.2, *TORCH),
+    # What the profiler adds to the transformer is lost in the noise.
+    "transformer": Workload(1, 100, 1.03, 1.02, "torch", ("detect_anomaly",)),
+    "small_ops": Workload(100, 60, 1.3, 1.2, "torch", ("detect_anomaly", "profiler")),
     "numpy_stencil": Workload(30, 30, 1.25, 1.05),
     "numpy_tiny_arrays": Workload(5000, 40, 1.6, 1.3),
     "scipy_integrators": Workload(1, 40, 1.6, 1.3),

@@ -12,6 +12,7 @@
 #include "opscope/opscope.h"
 #include "runtime/core/format/dtypes.h"
 #include "runtime/core/tensor/copy.h"
+#include "runtime/core/tensor/finite.h"
 #include "tests/tensor/reference.h"
 
 // Lets a view with byte strides reach the public interface.
@@ -278,6 +279,29 @@ TEST(Check, WhileOffAgreesWithTheReference) {
   OnRandomTensors([](const View& view) {
     EXPECT_EQ(Check("value", view), SummariseSlowly(view).summary.finite());
   });
+}
+
+template <typename Bits>
+void ExpectEachInfinityFound(DType dtype, Bits infinity) {
+  for (int64_t count = 1; count < 200; ++count) {
+    // The largest finite values, between two infinities that are not the tensor's.
+    std::vector<Bits> bits(count + 2, infinity - 1);
+    bits.front() = bits.back() = infinity;
+    const Tensor tensor(&bits[1], dtype, {count});
+    ASSERT_TRUE(IsFinite(ViewOf(tensor))) << count;
+    for (int64_t at = 1; at <= count; ++at) {
+      ++bits[at];
+      ASSERT_FALSE(IsFinite(ViewOf(tensor))) << at << " of " << count;
+      --bits[at];
+    }
+  }
+}
+
+TEST(IsFinite, ReadsEachElementAndNoOther) {
+  ExpectEachInfinityFound<uint16_t>(DType::kFloat16, 0x7C00);
+  ExpectEachInfinityFound<uint16_t>(DType::kBFloat16, 0xFF80);
+  ExpectEachInfinityFound<uint32_t>(DType::kFloat32, 0x7F800000);
+  ExpectEachInfinityFound<uint64_t>(DType::kFloat64, 0xFFF0000000000000);
 }
 
 }  // namespace

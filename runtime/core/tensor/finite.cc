@@ -13,6 +13,8 @@ namespace {
 using Narrow = uint64_t __attribute__((vector_size(16)));
 using Wide = uint64_t __attribute__((vector_size(32)));
 
+constexpr size_t kPrefetchBytes = 2048;
+
 // `bytes` fills a vector.
 template <typename Words>
 [[gnu::always_inline]] inline uint64_t Carries(const char* data, size_t bytes, uint64_t exponents,
@@ -20,11 +22,20 @@ template <typename Words>
   Words all;
   std::memcpy(&all, data + bytes - sizeof all, sizeof all);
   all = (all & exponents) + ones;
-#pragma GCC unroll 4
-  for (size_t at = 0; at + sizeof all < bytes; at += sizeof all) {
-    Words bits;
-    std::memcpy(&bits, data + at, sizeof bits);
-    all |= (bits & exponents) + ones;
+  // Two vectors a turn, since each turn waits for the last one's `all`.
+#pragma GCC unroll 2
+  for (size_t at = 0; at + 2 * sizeof all <= bytes; at += 2 * sizeof all) {
+    Words first;
+    Words second;
+    if (sizeof all == sizeof(Wide)) __builtin_prefetch(data + at + kPrefetchBytes);
+    std::memcpy(&first, data + at, sizeof first);
+    std::memcpy(&second, data + at + sizeof first, sizeof second);
+    all |= ((first & exponents) + ones) | ((second & exponents) + ones);
+  }
+  if ((bytes & sizeof all) != 0) {
+    Words odd;
+    std::memcpy(&odd, data + (bytes & ~(2 * sizeof all - 1)), sizeof odd);
+    all |= (odd & exponents) + ones;
   }
   uint64_t found = 0;
   for (size_t i = 0; i < sizeof all / sizeof found; ++i) found |= all[i];
