@@ -53,7 +53,8 @@ void WriteFailure(const Verdict& verdict, const TextOptions& options, Page& page
     const auto found = failure.source.find({frame.file, frame.line});
     return found != failure.source.end() ? found->second : "";
   };
-  if (options.failure_traceback || failure.exited) {
+  // After a return from main(), the stack holds nothing of the program.
+  if (failure.exited ? failure.place.has_value() : options.failure_traceback) {
     page.Line();
     page.Verbatim(frames::RenderErrors(
         failure.chain, failure.rules, failure.signal != 0 ? frames::Mode::kFull : options.traceback,

@@ -131,5 +131,6 @@ int main(int argc, char** argv) {
   programs.at(argv[1])();
   if (argc < 4) return 0;
   if (std::string(argv[2]) == "raise") std::raise(std::stoi(argv[3]));
+  if (std::string(argv[2]) == "return") return std::stoi(argv[3]);
   std::exit(std::stoi(argv[3]));  // exit
 }

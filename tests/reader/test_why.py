@@ -69,6 +69,13 @@ def test_a_failing_exit_is_a_fault_with_its_line(runs):
     assert failure["line"] == marked_line(SOURCE, "// exit")
 
 
+@pytest.mark.parametrize(("manner", "shown"), [("exit", True), ("return", False)])
+def test_a_failing_exit_shows_a_stack_only_if_the_program_is_in_it(runs, manner, shown):
+    text = run_opscope("why", record(runs, "healthy", manner, 3, status=3), status=1).stdout
+    assert text.startswith("fault: exit with status 3\n")
+    assert ("Traceback" in text) == shown
+
+
 def test_a_filter_is_mentioned(runs):
     assert "OPSCOPE_OPS=Min" in run_opscope("why", record(runs, "drain", OPSCOPE_OPS="Min")).stdout
 
