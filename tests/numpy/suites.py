@@ -49,18 +49,24 @@ def outcomes(folder, modules, **variables):
     ]
 
 
-def main(modules):
-    run_python("-c", "", env="suites")
-    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
-        runs = Path(name, "runs")
-        plain = pool.submit(outcomes, Path(name, "off"), modules, OMP_NUM_THREADS=1)
-        recorded = outcomes(Path(name, "on"), modules, OMP_NUM_THREADS=1, OPSCOPE_DIR=runs)
-        ops = report("info", runs)["ops_recorded"]
+def differs(folder, modules, mode, plain):
+    runs = folder / "runs"
+    recorded = outcomes(folder, modules, OMP_NUM_THREADS=1, OPSCOPE_DIR=runs, OPSCOPE_MODE=mode)
+    ops = report("info", runs)["ops_recorded"]
     # By position, since some names hold an address.
     pairs = zip(plain.result(), recorded, strict=True)
     changed = [f"{on[0]}: {off[1]} became {on[1]}" for off, on in pairs if off[1] != on[1]]
-    print(*changed, f"{len(changed)} of {len(recorded):,} outcomes differ; {ops:,} ops", sep="\n")
+    total = f"{mode}: {len(changed)} of {len(recorded):,} outcomes differ; {ops:,} ops"
+    print(*changed, total, sep="\n")
     return bool(changed) or not recorded or not ops
+
+
+def main(modules):
+    run_python("-c", "", env="suites")
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
+        plain = pool.submit(outcomes, Path(name, "off"), modules, OMP_NUM_THREADS=1)
+        modes = "FULL_HEALTH", "WATCH"
+        return sum(differs(Path(name, mode), modules, mode, plain) for mode in modes)
 
 
 if __name__ == "__main__":
