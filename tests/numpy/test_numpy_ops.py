@@ -1,6 +1,6 @@
 """Which ops a NumPy program leaves, as stock TensorBoard reads them."""
 
-from tests.support import run_python
+from tests.support import report, run_python
 
 # Each line ends with the ops that it must give. The loop makes the interpreter specialise calls.
 PROGRAM = """
@@ -71,3 +71,23 @@ def test_ops_link_producer_to_consumer_and_can_be_filtered(script, runs, stock):
     sqrt, exp = stock(runs / "latest").executions
     assert exp["input_tensor_ids"] == sqrt["output_tensor_ids"]
     assert sqrt["debug_tensor_values"][0][1:] == [4, 0, 0, 1]  # Size, -Inf, +Inf and NaN.
+
+
+def test_the_short_path_records_what_the_general_one_does(script, tmp_path):
+    # The first turn defines the stacks. Any breakpoint keeps an op off the short path.
+    program = script("for _ in range(3):" + PROGRAM.replace("\n", "\n    "))
+
+    def ops(name, **settings):
+        run_python(program, OPSCOPE_DIR=tmp_path / name, **settings)
+        listed = report("ops", tmp_path / name)["ops"]
+        ids = {}
+        for op in listed:
+            for side in ("inputs", "outputs"):
+                op[side] = [ids.setdefault(tensor, len(ids)) for tensor in op[side]]
+            for varying in ("id", "pid", "time", "duration"):
+                del op[varying]
+        return listed
+
+    short = ops("short")
+    assert len(short) > 100
+    assert short == ops("general", OPSCOPE_BREAK="op == 'none'")
